@@ -1,0 +1,1 @@
+"""Spider pools, and all that they share with dispatchers."""

@@ -1,0 +1,1 @@
+"""What pools and dispatchers must agree on."""

@@ -1,0 +1,1 @@
+"""Getting one response: transports, name resolution, the address guard."""

@@ -1,0 +1,1 @@
+"""The page store: WARC files, their indexes, and exports."""

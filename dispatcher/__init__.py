@@ -1,0 +1,1 @@
+"""Regional and general dispatchers, and the command line."""

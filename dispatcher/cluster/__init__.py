@@ -1,0 +1,1 @@
+"""Coordination by etcd, and checkpoints."""

@@ -1,0 +1,1 @@
+"""What to fetch and when: decisions only, with the time passed in."""

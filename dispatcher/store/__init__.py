@@ -1,0 +1,1 @@
+"""The URL store: keys, records and LevelDB."""
