@@ -1,4 +1,4 @@
-"""Readers for the values of settings. Each takes a TOML value or a flag's text, and raises ValueError with the cause."""
+"""Readers for settings. Each takes a TOML value or the text of a flag, and raises ValueError with the cause."""
 
 import ipaddress
 import math
