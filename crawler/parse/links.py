@@ -1,0 +1,114 @@
+"""The links of one response: canonical, each once, never the page itself, and no more than the limit."""
+
+import codecs
+import re
+from collections.abc import Iterable
+from urllib.parse import quote_from_bytes
+
+import can_ada
+
+from crawler.base.kinds import Kind
+from crawler.base.urls import Unusable, canonical
+
+# Links that are dropped cost time too, so a page cannot go on naming them for ever.
+_MAX_DROPPED = 100_000
+_REASONS = {Unusable.MALFORMED: "not valid", Unusable.TOO_LONG: "too long", Unusable.REPEATS: "repeating path"}
+_ASSET = re.compile(
+    r"[^?]*\.(?:a?png|avif|bmp|css|eot|flac|gif|ico|jpe?g|jxl|m4[av]|m?js|mov|mp[34]|og[agv]|opus|[ot]tf|svgz?|tiff?"
+    r"|vtt|wasm|wav|web[mp]|woff2?)(?:\?|$)",
+    re.IGNORECASE,
+)
+# Where the web's encoder for a label is not Python's codec of that name.
+_CODECS = {"shift_jis": "cp932", "euc-kr": "cp949", "big5": "cp950", "iso-2022-jp": "iso2022_jp_ext"}
+_PRINTABLE = bytes(range(0x21, 0x7F)).replace(b"#", b"")
+
+
+class Links:
+    def __init__(self, url: str, limit: int) -> None:
+        self.kinds: dict[str, Kind] = {}
+        self.left_out: dict[str, int] = {}
+        self.full = False  # a link was turned away
+        self.encoding = "utf-8"  # of the document, which is also that of its queries
+        self._url = url
+        self._limit = limit
+        self._base = can_ada.parse(url)
+        self._navigated: set[str] = set()
+
+    def rebase(self, href: str) -> None:
+        """Later links are relative to `href`, if it can be a base."""
+        try:
+            base = self._base + self._in_query_encoding(href)
+        except (ValueError, TypeError):
+            return
+        if base.protocol not in ("data:", "javascript:") and len(base.href) < 1 << 16:
+            self._base = base
+
+    def resolve(self, href: str) -> str | None:
+        url = canonical(href if href.isascii() else self._in_query_encoding(href), self._base)
+        if isinstance(url, str):
+            return url
+        if url is not Unusable.SCHEME:
+            self.drop(_REASONS[url])
+        return None
+
+    def drop(self, reason: str, count: int = 1) -> None:
+        self.left_out[reason] = self.left_out.get(reason, 0) + count
+        self.full |= self.left_out[reason] >= _MAX_DROPPED
+
+    def add(self, href: str, kind: Kind, *, navigates: bool = False) -> str | None:
+        """The link's URL, if it is kept. A reader who follows a link that `navigates` sees a page."""
+        url = self.resolve(href)
+        if url is None or url == self._url:
+            return None
+        known = self.kinds.get(url)
+        if known is None and len(self.kinds) >= self._limit:
+            self.full = True
+            return None
+        if known is None or known is Kind.PAGE or kind > known:
+            self.kinds[url] = kind
+        if navigates:
+            self._navigated.add(url)
+        return url
+
+    def add_all(self, hrefs: Iterable[str], kind: Kind) -> None:
+        for href in hrefs:
+            if self.full:
+                return
+            self.add(href, kind)
+
+    def by_kind(self) -> list[list[str]]:
+        """The URLs in the order found, in a list for each `Kind`."""
+        lists: list[list[str]] = [[], [], [], []]
+        for url, kind in self.kinds.items():
+            if kind and url in self._navigated and kind is Kind.REQUISITE and not _ASSET.match(url):
+                kind = Kind.PAGE
+            lists[kind].append(url)
+        return lists
+
+    def _in_query_encoding(self, href: str) -> str:
+        path, mark, query = href.partition("#")[0].partition("?")
+        if query.isascii() or len(query) > 1 << 14 or self.encoding.startswith(("utf-", "replacement")):
+            return href
+        query = re.sub("[\t\r\n]", "", query).rstrip(" ")
+        return path + mark + quote_from_bytes(_encode(query, self.encoding), _PRINTABLE)
+
+
+def _encode(query: str, encoding: str) -> bytes:
+    if encoding in _CODECS:
+        codec = codecs.lookup(_CODECS[encoding])
+    else:
+        import webencodings
+
+        codec = webencodings.lookup(encoding).codec_info
+    if encoding == "gbk":  # the web's has the euro sign, in one byte
+        return b"\x80".join(part.encode("gbk", "web-query") for part in query.split("€"))
+    return codec.encode(query, "web-query")[0]
+
+
+def _as_reference(error: UnicodeError) -> tuple[str, int]:
+    """What a browser sends for a character that the page's encoding lacks."""
+    assert isinstance(error, UnicodeEncodeError)
+    return "".join(f"%26%23{ord(c)}%3B" for c in error.object[error.start : error.end]), error.end
+
+
+codecs.register_error("web-query", _as_reference)

@@ -1,0 +1,253 @@
+"""What a response says: its links, its type, and hashes of its content. No response makes this raise or run long."""
+
+import functools
+import logging
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import IO
+
+import webencodings
+from xxhash import xxh3_64_intdigest
+
+from crawler.base.kinds import Kind, PageType
+from crawler.parse import encodings, html, judging, likeness, references, sitemaps
+from crawler.parse.dates import http_date
+from crawler.parse.encodings import Chunks
+from crawler.parse.links import Links
+
+MAX_LINKS = 100_000
+MAX_HTML_BYTES = 32 << 20
+MAX_SITEMAP_BYTES = 50 << 20
+MAX_STYLE_BYTES = 8 << 20  # and scripts
+
+_HTML_TYPES = ("text/html", "application/xhtml+xml")
+_UNKNOWN_TYPES = ("", "unknown/unknown", "application/unknown", "*/*")
+_ASSET_TYPES = ("image/", "audio/", "video/", "font/", "application/font", "application/x-font", "application/wasm")
+_SNIFF_BYTES = 4096
+_CHARSET = re.compile(r""";\s*+charset\s*+=\s*+["']?([^\s;,"']++)""", re.IGNORECASE)
+_DECLARED = re.compile(rb"""\s*+(?:<\?xml[^>]{0,99}?encoding\s*+=\s*+|@charset )["']([\w:.-]++)""")
+_ROOT = re.compile(
+    r"(?:[^<]++|<\?[^>]*+>|<!--.*?-->|<!(?!--|(?i:doctype html))[^<>]*+>?)*+<(?:[\w.-]++:)?(!?\w++)", re.DOTALL
+)
+_HTML_ROOT = re.compile(r"!doctype|html|head|script|iframe|h1|div|font|table|a|style|title|b|body|br|p|meta|link")
+_TEXT_SITEMAP = re.compile(r"sitemap[^/]*\.txt(?:\.gz)?$|/urllist\.txt$", re.IGNORECASE)
+_NOFOLLOW = re.compile(r"(?:^|[,;\s])(?:nofollow|none)(?:$|[,;\s])")
+_VALUED_DIRECTIVE = re.compile(r"(?:max-[a-z-]+|unavailable_after)\s*+:[^,]*+")
+_AGENT = re.compile(r"(?:^|,)\s*+([\w-]++)\s*+:")
+
+
+@dataclass(slots=True)
+class Reading:
+    """The four lists hold canonical URLs in the order found. None is in two of them, and none is the page itself."""
+
+    pages: list[str] = field(default_factory=list)
+    requisites: list[str] = field(default_factory=list)
+    sitemaps: list[str] = field(default_factory=list)
+    feeds: list[str] = field(default_factory=list)
+    dates: dict[str, float] = field(default_factory=dict)  # of sitemap and feed entries
+    redirect: str | None = None  # may be the page itself
+    left_out: dict[str, int] = field(default_factory=dict)  # links dropped, by reason
+    page_type: PageType = PageType.DOCUMENT
+    fingerprint: int = 0  # stays while only tokens, times and scripts change; 0 when the payload digest must do
+    sketch: int = 0  # the same for near-identical pages; 0 when not HTML
+    soft_error: bool = False
+    needs_script: bool = False
+    modified: float | None = None
+    note: str = ""  # the limit that cut the reading short
+
+
+def interpret(
+    url: str,
+    status: int,
+    headers: Mapping[str, str],
+    body: bytes | IO[bytes],
+    *,
+    kind: Kind = Kind.PAGE,
+    token: str = "orbweave",
+    max_links: int = MAX_LINKS,
+) -> Reading:
+    """`url` is canonical; `headers` and `body` are those of a `Capture`."""
+    reading = Reading(page_type=PageType.ASSET if kind is Kind.REQUISITE else PageType.DOCUMENT)
+    try:
+        links = Links(url, max_links)
+        if "last-modified" in headers:
+            reading.modified = _last_modified(headers["last-modified"])
+        if status >= 400:
+            reading.page_type = PageType.ERROR
+        elif status >= 300 and status != 304 and (location := headers.get("location", "").partition("\n")[0]):
+            reading.redirect = links.resolve(_header_url(location))
+        elif status != 304:
+            _read(url, headers, body, kind, token.lower(), links, reading)
+        reading.left_out = links.left_out
+        if links.full:
+            reading.note = "too many links"
+    except Exception:  # the response is archived already, and a fault in reading it must cost nothing else
+        logging.getLogger(__name__).debug("could not interpret %r", url, exc_info=True)
+        reading.note = "could not be parsed"
+    return reading
+
+
+def extract_text(url: str, headers: Mapping[str, str], body: bytes | IO[bytes]) -> tuple[str, str]:
+    """(title, readable text) of HTML or plain text. Both are empty for anything else."""
+    media_type, charset = _content_type(headers.get("content-type", ""))
+    if media_type not in (*_HTML_TYPES, *_UNKNOWN_TYPES, "text/plain", "text/markdown"):
+        return "", ""
+    head, chunks = encodings.peek(encodings.content(headers, body, MAX_HTML_BYTES), _SNIFF_BYTES)
+    if _is_html(media_type, _root(head, charset)):
+        data = b"".join(chunks)
+        return html.readable(html.from_xhtml(data) if "xml" in media_type else data, charset)
+    return "", "".join(_text(head, chunks, charset)) if media_type.startswith("text/") else ""
+
+
+def _read(
+    url: str,
+    headers: Mapping[str, str],
+    body: bytes | IO[bytes],
+    kind: Kind,
+    token: str,
+    links: Links,
+    reading: Reading,
+) -> None:
+    media_type, charset = _content_type(headers.get("content-type", ""))
+    if "refresh" in headers:
+        links.add(_header_url(references.in_refresh(headers["refresh"].partition("\n")[0])), Kind.PAGE)
+    redirects = set(links.kinds)
+    directives = _directives(headers["x-robots-tag"], token) if "x-robots-tag" in headers else ""
+    if media_type.startswith(_ASSET_TYPES) and media_type != "image/svg+xml":
+        reading.page_type = PageType.ASSET
+    elif page := _read_body(url, media_type, charset, headers, body, kind, token, links, reading):
+        directives += "," + _VALUED_DIRECTIVE.sub("", page.directives.lower())
+        if page.refresh and (target := links.add(page.refresh, Kind.PAGE, navigates=True)):
+            redirects.add(target)
+    reading.pages, reading.requisites, reading.sitemaps, reading.feeds = links.by_kind()
+    if _NOFOLLOW.search(directives):
+        followed = [target for target in reading.pages if target in redirects]
+        if dropped := len(reading.pages) + len(reading.sitemaps) + len(reading.feeds) - len(followed):
+            links.left_out["nofollow"] = dropped
+        reading.pages, reading.sitemaps, reading.feeds, reading.dates = followed, [], [], {}
+
+
+def _read_body(
+    url: str,
+    media_type: str,
+    charset: str | None,
+    headers: Mapping[str, str],
+    body: bytes | IO[bytes],
+    kind: Kind,
+    token: str,
+    links: Links,
+    reading: Reading,
+) -> html.Page | None:
+    head, chunks = encodings.peek(encodings.content(headers, body, MAX_SITEMAP_BYTES + 1), _SNIFF_BYTES)
+    if head.startswith(encodings.GZIP_MAGIC):
+        head, chunks = encodings.peek(encodings.unpacked("gzip", chunks, MAX_SITEMAP_BYTES + 1), _SNIFF_BYTES)
+    root = _root(head, charset)
+    path = url.partition("?")[0]
+    untyped = media_type in _UNKNOWN_TYPES or media_type in ("text/plain", "application/octet-stream")
+    if media_type == "text/css" or (untyped and path.endswith(".css")):
+        reading.page_type = PageType.ASSET
+        style = "".join(_text(head, _limited(chunks, MAX_STYLE_BYTES, reading), charset))
+        links.add_all(references.in_css(style), Kind.REQUISITE)
+    elif media_type.endswith(("javascript", "ecmascript")) or (untyped and path.endswith((".js", ".mjs"))):
+        reading.page_type = PageType.ASSET
+        script = b"".join(_limited(chunks, MAX_STYLE_BYTES, reading)).decode(errors="replace")
+        links.add_all(references.in_module(script), Kind.REQUISITE)
+    elif root in sitemaps.ROOTS and (root != "rdf" or b"/rss/" in head):
+        reading.page_type = sitemaps.ROOTS[root]
+        text = _text(head, _limited(chunks, MAX_SITEMAP_BYTES, reading), charset)
+        reading.note = sitemaps.read_xml(text, root, links, reading.dates) or reading.note
+        # A feed's own date and a sitemap's generator comment change with every request; the entries do not.
+        reading.fingerprint = xxh3_64_intdigest(repr((list(links.kinds), reading.dates)).encode()) or 1
+    elif not root and (kind is Kind.SITEMAP or _TEXT_SITEMAP.search(path)):
+        reading.page_type = PageType.SITEMAP
+        sitemaps.read_text(_text(head, _limited(chunks, MAX_SITEMAP_BYTES, reading), charset), links)
+    elif media_type == "image/svg+xml":
+        reading.page_type = PageType.ASSET
+        html.read_page(html.from_xhtml(b"".join(_limited(chunks, MAX_STYLE_BYTES, reading))), charset, links, token)
+    elif _is_html(media_type, root):
+        data = b"".join(_limited(chunks, MAX_HTML_BYTES, reading))
+        if "xml" in media_type:
+            data, charset = html.from_xhtml(data), charset or _declared(head)
+        page = html.read_page(data, charset, links, token)
+        _judge(url, data, page, links, reading)
+        return page
+    return None
+
+
+def _judge(url: str, data: bytes, page: html.Page, links: Links, reading: Reading) -> None:
+    pages, requisites, _, _ = links.by_kind()
+    brief = judging.brief_text(page)
+    reading.note = reading.note or page.note
+    reading.soft_error = judging.says_missing(page, brief)
+    reading.needs_script = judging.needs_script(page, brief, len(pages))
+    reading.page_type = PageType.ERROR if reading.soft_error else judging.page_type(url, page, len(pages))
+    images = [image for image in requisites if ".js" not in image and ".css" not in image]
+    echoes = reading.soft_error or judging.says_no_results(url, page)
+    reading.fingerprint, reading.sketch = likeness.hashes(
+        url, page.text, f"{page.title} {page.heading}", images, echoes=echoes
+    )
+    if reading.needs_script:  # its content is in its scripts: two shells with the same words are not the same page
+        reading.sketch = xxh3_64_intdigest(data) or 1
+
+
+@functools.lru_cache(256)
+def _last_modified(value: str) -> float | None:
+    return http_date(value)
+
+
+def _content_type(value: str) -> tuple[str, str | None]:
+    """(media type, the charset if it is one of the web's)."""
+    last = value.rpartition("\n")[2][:200]
+    match = _CHARSET.search(last) or _CHARSET.search(value[:1000])
+    media_type = last.partition(";")[0].partition(",")[0].strip().lower()
+    return media_type if "/" in media_type else "", _known(match[1]) if match else None
+
+
+def _known(label: str) -> str | None:
+    return label if label.isascii() and webencodings.lookup(label) else None
+
+
+def _declared(head: bytes) -> str | None:
+    """The encoding named by an XML declaration or by @charset. What can be read as ASCII is not UTF-16."""
+    match = _DECLARED.match(head)
+    return _known(match[1].decode()) if match and b"16" not in match[1][3:6] else None
+
+
+def _text(head: bytes, chunks: Chunks, charset: str | None) -> Iterator[str]:
+    texts: Iterator[str] = webencodings.iter_decode(chunks, _declared(head) or charset or "utf-8")[0]
+    return texts
+
+
+def _root(head: bytes, charset: str | None) -> str:
+    """The name of the first element, in lower case."""
+    match = _ROOT.match(webencodings.decode(head[:_SNIFF_BYTES], charset or "utf-8")[0])
+    return match[1].lower() if match else ""
+
+
+def _is_html(media_type: str, root: str) -> bool:
+    if media_type in _UNKNOWN_TYPES:
+        return _HTML_ROOT.fullmatch(root) is not None
+    return media_type in _HTML_TYPES or (media_type.endswith("/xml") and root in ("html", "!doctype"))
+
+
+def _limited(chunks: Chunks, limit: int, reading: Reading) -> Chunks:
+    for chunk in chunks:
+        yield chunk[:limit]
+        if (limit := limit - len(chunk)) < 0:
+            reading.note = "too large to parse whole"
+            return
+
+
+def _header_url(value: str) -> str:
+    """Browsers send a header's bytes back as they came, and read a host name in it as UTF-8."""
+    return re.sub(r"[\x80-\xff]", lambda match: f"%{ord(match[0]):02X}", value)
+
+
+def _directives(value: str, token: str) -> str:
+    """Those of X-Robots-Tag that address every crawler, or us."""
+    ours = []
+    for line in value.lower().split("\n"):
+        general, *parts = _AGENT.split(_VALUED_DIRECTIVE.sub("", line))
+        ours += [general, *(text for agent, text in zip(parts[::2], parts[1::2], strict=True) if agent == token)]
+    return ",".join(ours)
