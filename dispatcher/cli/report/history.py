@@ -67,20 +67,22 @@ class History:
 
     def _thin(self, lines: list[Line], samples: int) -> int:
         """Keep the lines that decide a total, and `samples` more spread over the period. Returns how many runs rise."""
-        lines.sort(key=_by_time)
+        lines.sort(key=_time)
+        if falls := _falls(lines):  # perhaps only among lines of one instant, which the slower key puts right
+            lines.sort(key=_by_time)
+            falls = _falls(lines)
         first = bisect_left(lines, self.since, key=_time) if self.since else 0
-        falls = _falls(lines)
         deciding = {end - 1 for end in (first, *falls, len(lines)) if end}
         kept = deciding | set(falls)
         if first < len(lines):
             began, span = lines[first].time, lines[-1].time - lines[first].time
             kept.update(bisect_right(lines, began + span * (n / samples), key=_time) - 1 for n in range(samples))
-        # Tables are most of a line's size, and samples need none.
         decisive = {_progress(lines[index]) for index in deciding}
-        for index in kept:
-            if _progress(lines[index]) not in decisive:
-                lines[index].peers = lines[index].kinds = lines[index].leaks = UNREAD
         lines[:] = [lines[index] for index in sorted(kept)]
+        for line in lines:
+            # A table is a view that holds its whole block in memory. Samples need none, and the others get a copy.
+            tables = (line.peers, line.kinds, line.leaks) if _progress(line) in decisive else (UNREAD,) * 3
+            line.peers, line.kinds, line.leaks = (table.copy() for table in tables)
         return len(falls) + 1
 
 

@@ -1,10 +1,11 @@
 """Finds locality lines in logs, whatever surrounds them. Memory is one block, however long a file or a line is."""
 
 import contextlib
-import io
+import gzip
 import json
 import re
 import sys
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime
@@ -12,7 +13,6 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
-from isal import igzip, isal_zlib
 
 from crawler.base.errors import UserError
 
@@ -57,6 +57,7 @@ class _JournalEntry(msgspec.Struct):
 
 
 _decode = msgspec.json.Decoder(Line).decode
+_decode_all = msgspec.json.Decoder(Line).decode_lines
 _decode_entry = msgspec.json.Decoder(_JournalEntry).decode
 _first_value = json.JSONDecoder().raw_decode
 _EVENT = re.compile(rb'"event\\?"\s*:\s*\\?"locality\\?"')
@@ -90,7 +91,7 @@ def read(path: str, trouble: Counter[str]) -> Iterator[list[Line]]:
     with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file:
         block = bytearray()
         try:
-            stream: io.BufferedIOBase = igzip.IGzipFile(fileobj=file) if file.peek(1)[:1] == b"\x1f" else file
+            stream = gzip.GzipFile(fileobj=file) if file.peek(1)[:1] == b"\x1f" else file
             while piece := stream.read1(2**16):
                 block += piece
                 if len(block) >= 2 * BLOCK_BYTES:
@@ -98,13 +99,15 @@ def read(path: str, trouble: Counter[str]) -> Iterator[list[Line]]:
                     cut = block.rfind(b"\n{", BLOCK_BYTES) + 1 or block.rfind(b"\n", BLOCK_BYTES) + 1 or len(block)
                     yield scan(bytes(block[:cut]), trouble)
                     del block[:cut]
-        except (EOFError, igzip.BadGzipFile, isal_zlib.error):
+        except (EOFError, gzip.BadGzipFile, zlib.error):
             trouble[f"damaged gzip file, read as far as it goes ({path})"] += 1
         yield scan(bytes(block), trouble)
 
 
 def scan(block: bytes, trouble: Counter[str]) -> list[Line]:
     """The locality lines in a block of whole lines."""
+    with contextlib.suppress(*_UNREADABLE):
+        return _decode_all(block)  # a dispatcher's own file holds nothing else
     block += b"\n"
     found: list[Line] = []
     find, end = block.find, 0
