@@ -18,7 +18,6 @@ from crawler.base.text import printable
 from crawler.base.urls import origin_of
 from crawler.fetch.dialer import Connection, Dialer
 from crawler.fetch.failures import BAD_FRAMING, NO_DESCRIPTORS, TIMED_OUT, FetchError
-from crawler.fetch.head import Head
 from crawler.fetch.http1 import request_head
 from crawler.fetch.identity import Identity
 from crawler.fetch.idle import Idle
@@ -78,13 +77,8 @@ class Fetcher:
         origin = origin_of(url)
         target = url[len(origin) :]
         sent, archived = self._identity.fields(origin, target, etag, modified)
-        request = httpx.Request(
-            "GET",
-            _HTTPS if url[4] == "s" else _HTTP,
-            headers=sent,
-            stream=_NO_BODY,
-            extensions={"target": target.encode()},
-        )
+        place, extensions = _HTTPS if url[4] == "s" else _HTTP, {"target": target.encode()}
+        request = httpx.Request("GET", place, headers=sent, stream=_NO_BODY, extensions=extensions)
         began = time.time()
         try:
             connection, response, response_s = await self._ask(origin, address, request)
@@ -92,30 +86,29 @@ class Fetcher:
             return error.failure
         assert isinstance(response.stream, httpx.AsyncByteStream)
         line, pieces, body = connection.line, aiter(response.stream), Body(self._spool)
+        result: Capture | Failure
         try:
             head = self._identity.received(origin, target, response.extensions["head"])
-            if unwanted := self._types and not any_type and self._unwanted(head):
+            heads = request_head(target.encode(), archived), head.archived.encode("latin-1")
+            result = Capture(url, began, connection.address, *heads, head.status, head.fields, b"", 0, b"", response_s)
+            if self._types and not any_type and self._is_unwanted(result):
+                result = Failure(Fault.UNWANTED, "unwanted type", printable(result.media_type))
                 await _abandon(line, pieces)
             else:
-                truncated = await _read(line, pieces, body, self._settings.max_size if max_size is None else max_size)
-            content = body.finish()
+                most = self._settings.max_size if max_size is None else max_size
+                result.truncated = await _read(line, pieces, body, most)
+                result.body, result.size, result.digest = body.finish(), body.size, body.sha1.digest()
         except BaseException as error:
             line.close()
             body.discard()
-            if isinstance(error, FetchError):
+            if isinstance(error, FetchError):  # no descriptor for the spool: better tried again than archived in part
                 return error.failure
             raise
         if line.closed:
             self._dialer.expect_again(connection)
         else:
             self._idle.keep(connection)
-        if unwanted:
-            return Failure(Fault.UNWANTED, "unwanted type", printable(unwanted))
-        heads = request_head(target.encode(), archived), head.archived.encode("latin-1")
-        return Capture(
-            url, began, connection.address, *heads, head.status, head.fields,
-            content, body.size, body.sha1.digest(), response_s, truncated,
-        )  # fmt: skip
+        return result
 
     async def _ask(self, origin: str, address: str, request: httpx.Request) -> tuple[Connection, httpx.Response, float]:
         if kept := self._idle.take(origin):
@@ -152,11 +145,9 @@ class Fetcher:
     def _made_room(self, error: FetchError) -> bool:
         return error.failure.reason == NO_DESCRIPTORS and self._idle.shed()
 
-    def _unwanted(self, head: Head) -> str:
-        """The response's media type, if `types` leaves it out."""
-        kind = head.fields.get("content-type", "").rpartition("\n")[2].partition(";")[0].strip().lower()
-        wanted = head.status >= 300 or kind in self._types or kind.partition("/")[0] in self._types
-        return "" if wanted else kind[:100]
+    def _is_unwanted(self, capture: Capture) -> bool:
+        kind = capture.media_type
+        return capture.status < 300 and bool(kind) and self._types.isdisjoint((kind, kind.partition("/")[0]))
 
 
 async def _read(line: Line, pieces: AsyncIterator[bytes], body: Body, max_size: int) -> str:
@@ -168,8 +159,9 @@ async def _read(line: Line, pieces: AsyncIterator[bytes], body: Body, max_size: 
                 await _abandon(line, pieces)
                 return "length"
             body.add(piece)
-    except FetchError as error:
-        if error.failure.reason == NO_DESCRIPTORS:
+    except (FetchError, OSError) as error:
+        if isinstance(error, OSError) or error.failure.reason == NO_DESCRIPTORS:  # from the spool
+            await _abandon(line, pieces)
             raise
         line.close()
         return _TRUNCATIONS.get(error.failure.reason, "disconnect")
@@ -177,7 +169,10 @@ async def _read(line: Line, pieces: AsyncIterator[bytes], body: Body, max_size: 
 
 
 async def _abandon(line: Line, pieces: AsyncIterator[bytes]) -> None:
-    """Read no more from the network. If the whole body is here already, the connection is still good."""
+    """Read no more from the network. If the whole body is here already, the connection is still good.
+
+    Running the stream out also ends the generators within httpx, which closing the outermost would not.
+    """
     line.deadline = -math.inf
     with contextlib.suppress(FetchError):
         async for _ in pieces:

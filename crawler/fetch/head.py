@@ -54,8 +54,7 @@ async def read_head(line: Line) -> tuple[Head, bytes]:
 
 def parse_head(text: str) -> Head:
     """Any line end will do, and a line without a colon is archived but means nothing."""
-    # Readers take a line of white space for the end of the head.
-    lines = [line for line in text.replace("\r", "\n").split("\n") if line and not line.isspace()]
+    lines = [line for line in text.replace("\r", "\n").split("\n") if line and (":" in line or not _is_blank(line))]
     if not (found := _STATUS.match(lines[0])):
         raise FetchError(Fault.UNUSABLE, "not HTTP")
     status, modern = int(found[3]), (found[1] or "1", found[2] or "0") >= ("1", "1")
@@ -73,6 +72,11 @@ def parse_head(text: str) -> Head:
     connection = fields.get("connection", "").lower()
     keep_alive = "close" not in connection and (modern or "keep-alive" in connection)
     return Head(status, fields, "\r\n".join(lines) + "\r\n\r\n", chunked, length, keep_alive)
+
+
+def _is_blank(line: str) -> bool:
+    """Whether a WARC reader might take this for the end of the head, in Latin-1 or in UTF-8."""
+    return not line.strip() or not line.encode("latin-1").decode(errors="replace").strip()
 
 
 def field_name(line: str) -> str:

@@ -6,6 +6,7 @@ An origin with credentials has a jar of its own, so its cookies reach no other p
 import base64
 from collections import OrderedDict
 from collections.abc import Mapping
+from urllib.parse import quote
 
 from crawler.base.settings import Credentials
 from crawler.base.urls import split_origin
@@ -91,9 +92,11 @@ class _Login:
         if "set-cookie" in head.fields:
             self._jar.store(head.fields["set-cookie"], target)
             secrets.update(self._jar.values())
+        secrets = {secret for secret in secrets if len(secret) >= MIN_SECRET_LENGTH}
+        secrets |= {quote(secret, safe="", encoding="latin-1") for secret in secrets}  # as a Location would hold it
         # What the URL itself shows is no secret: a cookie may well hold the site's name.
         url = origin + target
-        echoes = sorted((s for s in secrets if len(s) >= MIN_SECRET_LENGTH and s not in url), key=len, reverse=True)
+        echoes = sorted((secret for secret in secrets if secret not in url), key=len, reverse=True)
         status_line, *lines = head.archived.split("\r\n")[:-2]
         kept, name = [status_line[:12] + _without(echoes, status_line[12:])], ""
         for line in lines:
