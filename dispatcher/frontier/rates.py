@@ -14,7 +14,7 @@ Curve = Callable[[float, float], float]  # of a rate a second and a time in seco
 Weights = Sequence[float]  # one for each of RATES; missing ones at the fast end are 0
 
 RATES = tuple(2.0**n for n in range(-28, 2))  # from once in 8.5 years to twice a second
-SHIFT = 0.01  # the chance, at each visit, that the page has taken up a new rate
+SHIFT = 0.02  # the chance, at each visit, that the page has taken up a new rate
 _STEPS = 8  # to a doubling of time
 _FIRST_STEP, _LAST_STEP = -4 * _STEPS, 32 * _STEPS
 _PER_NAT = 28

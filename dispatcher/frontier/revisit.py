@@ -25,7 +25,7 @@ RETIRE_AFTER = 3  # visits in a row that find the page gone
 _MOST_TRIALS = 8
 _MOST_GROWTH = 3.0  # of an interval over the one before, without a budget
 _CHANCE, _CHANCE_WITH_LINKS = 0.6, 0.35  # of a change by the next visit, without a budget
-_PROBE, _PROBE_WITH_LINKS = 64.0, 0.25  # in prices: the wait for a page that changes too fast to be kept fresh
+_PROBE, _PROBE_WITH_LINKS = 16.0, 0.25  # in prices: the wait for a page that changes too fast to be kept fresh
 _LINKS_WORTH = 4.0  # a page that always yields new links counts as this many
 _FULL_YIELD = 100
 _NO_MIX = (0, b"")
@@ -119,8 +119,7 @@ class Planner:
         before = rates.doubted(history.evidence, prior)
         after = list(map(mul, before, rates.table(curve, rates.step_of(time_s))))
         history.evidence = rates.pack(after)
-        beliefs = rates.posterior(prior, before), rates.posterior(prior, after)
-        sites.learn(site, history.page_type.value, *beliefs, is_new=history.visits == 1)
+        sites.learn(site, history.page_type.value, prior, before, after, is_new=history.visits == 1)
 
     def plan(self, history: History, site: SiteMemory, now: float) -> float | None:
         """When to visit next; None for never. Call it once for each visit, as the plan counts against the budget."""
@@ -130,12 +129,12 @@ class Planner:
             return None
         price_s = 0.0
         if self._per_day:
-            price_s = budget.price(self.load, self._per_day * max(self.share, 1e-6) / DAY, now)
+            price_s = budget.price(self.load, max(self._per_day * self.share, 1) / DAY, now)
         mix = site.mixes.get(kind, _NO_MIX)[1]
         is_first = history.visits == 1
         keeps_first = is_first and (bounds.first_is_set or not (mix or history.evidence))
         if history.gone:
-            interval_s = max(bounds.first_s * _MOST_GROWTH ** (history.gone - 1), price_s * _PROBE / 4)
+            interval_s = max(bounds.first_s * _MOST_GROWTH ** (history.gone - 1), price_s * _PROBE)
         elif keeps_first and not price_s:
             interval_s = bounds.first_s
         else:
@@ -146,9 +145,10 @@ class Planner:
                 interval_s = min(interval_s, max(_MOST_GROWTH * rates.time_of(history.gap_step), bounds.first_s))
         # A built-in longest interval gives way to a budget that cannot afford it.
         max_s = bounds.max_s if bounds.max_is_set else max(bounds.max_s, price_s * _PROBE)
+        is_forced = bounds.max_is_set and interval_s > max_s
         interval_s = min(max(interval_s, bounds.min_s), max_s)
         if price_s:
-            budget.book(self.load, interval_s)
+            budget.book(self.load, interval_s, is_forced)
         return now + interval_s
 
     def claim(self, history: History, site: SiteMemory, modified: float, now: float) -> bool:

@@ -1,6 +1,6 @@
 """The readable pattern that a URL shares with its likes, such as `/calendar/{n}/{n}?view=*`.
 
-A pattern is at most about 130 characters, and does not depend on the order of a query's parameters.
+A pattern is under 160 characters, and does not depend on the order of a query's parameters.
 """
 
 import re

@@ -38,14 +38,17 @@ def prior(mix: bytes, first_step: int) -> rates.Weights:
     return [share + _DEFAULT_SHARE * usual for share, usual in zip(_MIX.unpack(mix), default, strict=True)]
 
 
-def learn(site: SiteMemory, page_type: int, before: rates.Weights, after: rates.Weights, is_new: bool) -> None:
-    """Move the mix as one visit moved the belief about one page.
+def learn(
+    site: SiteMemory, page_type: int, expected: rates.Weights, before: rates.Weights, after: rates.Weights, is_new: bool
+) -> None:
+    """Move the mix as one visit moved the belief about one page, given as the prior and two likelihoods.
 
     Under the right mix such moves cancel out, so the pages that are visited most do not pull it their way.
     """
     pages, mix = site.mixes.get(page_type, (0, b""))
     pages = min(pages + is_new, _MOST_PAGES)
     pace = 1 / (pages + _DEFAULT_PAGES)
-    shares = _MIX.unpack(mix) if mix else before
+    shares = _MIX.unpack(mix) if mix else expected
+    before, after = rates.posterior(expected, before), rates.posterior(expected, after)
     moved = [share + pace * (new - old) for share, old, new in zip(shares, before, after, strict=True)]
     site.mixes[page_type] = (pages, _MIX.pack(*rates.normalised([x if x > 0 else 0.0 for x in moved])))

@@ -2,14 +2,14 @@
 
 A pattern's *waste* rises by one with each repeat and falls steeply with each new page. A little waste puts the pattern
 last. Stopping it loses pages, so that takes much waste, and more for every new page that the pattern ever gave.
-A host's state stays under about 6 kB.
+A host's state stays under about 7 kB, and one of a small site is tiny.
 """
 
 import enum
 import re
-from zlib import crc32
 
 import msgspec
+from xxhash import xxh3_64_intdigest
 
 from dispatcher.frontier.shapes import ANY_PATH, page_of, pattern_of, patterns_of
 
@@ -22,7 +22,7 @@ STOP_WASTE_PER_PAGE = 10
 MOST_PATTERNS = 40
 MOST_SKETCHES = 1024
 _SKETCH_BYTES = 3
-_FILTER_BITS = 4096
+_FILTER_BITS = 8192
 _TELLING = re.compile(
     r"calendar|\{date\}|\*&\*&\*|[/?&_](cal|events?|agenda)[/?.]|sess|"
     r"[?&_](sid|date|day|week|month|year|sort|order|filter|facet)(by)?=",
@@ -135,5 +135,5 @@ def _make_room(patterns: Patterns) -> None:
 
 
 def _places(url: str) -> list[tuple[int, int]]:
-    code = crc32(page_of(url).encode()) * 0x9E3779B97F4A7C15
-    return [divmod((code >> shift) % _FILTER_BITS, 8) for shift in (36, 52)]
+    code = xxh3_64_intdigest(page_of(url).encode())
+    return [divmod((code >> shift) % _FILTER_BITS, 8) for shift in (0, 16, 32, 48)]
