@@ -1,7 +1,6 @@
 """The shelf on S3. It gives up quickly: callers know best when to try again."""
 
 import contextlib
-import functools
 import os
 import shutil
 import threading
@@ -34,9 +33,6 @@ class Bucket(Shelf):
         self._made: Any = None
         if not self._bucket:
             raise ShelfError(f"{location}: expected s3://bucket/prefix")
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _shared, (self.location, self._settings)
 
     @property
     def _client(self) -> Any:
@@ -115,9 +111,3 @@ class Bucket(Shelf):
     def delete(self, name: str) -> None:
         with self._explained(name):
             self._client.delete_object(Bucket=self._bucket, Key=self._prefix + name)
-
-
-@functools.cache
-def _shared(location: str, settings: S3Settings) -> Bucket:
-    """A worker process keeps one client however often it is sent the bucket."""
-    return Bucket(location, settings)

@@ -67,6 +67,10 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         try:
             with open(part, "wb") as file:
                 yield file
+            with contextlib.suppress(FileNotFoundError, PermissionError):  # root may mend a service's files
+                before = path.stat()
+                os.fchmod(lock.fileno(), before.st_mode)
+                os.fchown(lock.fileno(), before.st_uid, before.st_gid)
             os.fsync(lock.fileno())
             part.rename(path)
         except BaseException:

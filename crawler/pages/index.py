@@ -6,12 +6,12 @@ after its record is on disk.
 
 import functools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
 import msgspec
 
-from crawler.pages.reader import Damaged, Reader
+from crawler.pages.reader import Damaged, Reader, Record
 
 WARC, OPEN, INDEX, JOURNAL = ".warc.gz", ".warc.gz.open", ".cdxj", ".journal"
 FINISH = ".finish"  # asks a live writer to finish the file
@@ -20,7 +20,7 @@ _WWW = re.compile(r"^www\d*\.")
 _UNESCAPED = "!\"$&'()*+,-./:;<=>?@[\\]^_`{|}~"
 
 
-class Entry(msgspec.Struct, gc=False):
+class Entry(msgspec.Struct, gc=False, omit_defaults=True):
     """One capture. Numbers are text, as replay tools expect."""
 
     url: str
@@ -32,6 +32,7 @@ class Entry(msgspec.Struct, gc=False):
     filename: str
     date: str  # the WARC-Date, finer than the line's timestamp
     start: str  # the offset of the request record, which lies just before
+    original: str = ""  # of a revisit: the date of the response that it stands for
 
     @property
     def end(self) -> int:
@@ -90,16 +91,19 @@ def sound_lines(journal: Iterable[bytes], size: int) -> tuple[list[bytes], int]:
     return lines, end
 
 
-def scan(reader: Reader, filename: str) -> Iterator[Entry]:
+def scan(reader: Reader, check: Callable[[Record], None] | None = None) -> Iterator[Entry]:
     """Entries made from the records themselves. Raises Damaged after the last whole one."""
     start = reader.offset
     for record in reader:
+        if check:
+            check(record)
         record.read(0)
         if record.is_capture:
             mime = REVISIT if record.kind == "revisit" else media_type(record.headers)
             yield Entry(
                 record.url, mime, str(record.status), record.fields.get("warc-payload-digest", ""),
-                str(reader.offset - record.offset), str(record.offset), filename, record.date, str(start),
+                str(reader.offset - record.offset), str(record.offset), reader.name, record.date, str(start),
+                record.fields.get("warc-refers-to-date", ""),
             )  # fmt: skip
         if record.kind != "request":
             start = reader.offset

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from isal import isal_zlib
-from isal.igzip_lib import IsalError
 
 from crawler.base.errors import UserError
 from crawler.pages.records import CHUNK_BYTES, NOT_MODIFIED, RECORD_END
@@ -98,7 +97,7 @@ class Reader:
 
     def __init__(self, name: str, read: ReadAt, offset: int, end: int) -> None:
         self.offset = offset
-        self._name, self._read, self._end = name, read, end
+        self.name, self._read, self._end = name, read, end
         self._buffer = memoryview(b"")
 
     def __iter__(self) -> Iterator[Record]:
@@ -121,7 +120,7 @@ class Reader:
         return record
 
     def _damaged(self, offset: int, how: str) -> Damaged:
-        return Damaged(f"{self._name}: the record at byte {offset} {how}")
+        return Damaged(f"{self.name}: the record at byte {offset} {how}")
 
     def _member(self) -> Iterator[bytes]:
         unpacker, at = isal_zlib.decompressobj(31), self.offset
@@ -132,7 +131,7 @@ class Reader:
                 raise self._damaged(self.offset, "is cut short")
             try:
                 data = unpacker.decompress(step)
-            except IsalError:
+            except isal_zlib.error:  # type: ignore[misc]
                 raise self._damaged(self.offset, "is damaged") from None
             used = len(step) - len(unpacker.unused_data)
             self._buffer, at = self._buffer[used:], at + used

@@ -35,7 +35,7 @@ def _mend(folder: Path, stem: str, file: IO[bytes]) -> None:
     with contextlib.suppress(FileNotFoundError), open(folder / (stem + index.JOURNAL), "rb") as journal:
         lines, end = index.sound_lines(journal, size)
     with contextlib.suppress(Damaged):
-        for entry in index.scan(Reader(name, lambda at, count: os.pread(descriptor, count, at), end, size), name):
+        for entry in index.scan(Reader(name, lambda at, count: os.pread(descriptor, count, at), end, size)):
             lines.append(entry.line())
             end = entry.end
     file.truncate(end)

@@ -95,6 +95,7 @@ class _OpenFile:
         entry = index.Entry(
             capture.url, index.REVISIT if profile else capture.media_type, str(capture.status), digest,
             str(self._size - offset), str(offset), self._name, date, str(start),
+            earlier.date if earlier and profile else "",
         )  # fmt: skip
         self.unsynced.append(entry.line())
         if in_thread:
