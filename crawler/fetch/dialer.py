@@ -1,8 +1,6 @@
 """Opens connections. The only code that does, and only to addresses that the guard has passed."""
 
 import socket
-import ssl
-from collections import OrderedDict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -24,7 +22,7 @@ from crawler.fetch.tls import Layer, Trust
 CONNECT_S = 10.0  # for the socket, and as much again for a tunnel and for the TLS handshake
 STAGGER_S = 0.25
 MAX_ADDRESSES = 6
-MAX_SESSIONS = 2500
+HANDSHAKES_AT_ONCE = 32
 _TOO_SLOW = "connecting timed out"
 
 
@@ -34,7 +32,6 @@ class Connection:
     address: str
     line: Line
     transport: httpx.AsyncBaseTransport
-    tls: ssl.SSLObject | None
     http2: bool
 
 
@@ -45,7 +42,7 @@ class Dialer:
         self._trust = Trust(settings.ca_file)
         self._proxy = Proxy(settings.proxy) if settings.proxy else None
         self._connect_s = min(CONNECT_S, settings.timeout)
-        self._sessions: OrderedDict[str, ssl.SSLSession] = OrderedDict()
+        self._handshakes = trio.Semaphore(HANDSHAKES_AT_ONCE)
 
     async def addresses(self, origin: str) -> list[str]:
         _, host, port = split_origin(origin)
@@ -60,21 +57,13 @@ class Dialer:
             line, address = await self._open(addresses, port)
         self._names.prefer(host, address)
         try:
-            tls = await self._secure(line, origin, host) if scheme == "https" else None
-            http2 = tls is not None and tls.selected_alpn_protocol() == "h2"
-            return Connection(origin, address, line, self._transport(line, http2), tls, http2)
+            http2 = scheme == "https" and await self._secure(line, host) == "h2"
+            return Connection(origin, address, line, self._transport(line, http2), http2)
         except BaseException as error:
             line.close()
             if isinstance(error, OSError):  # from reading certificates or modules for the first time
                 raise unreachable(error, "this machine") from None
             raise
-
-    def expect_again(self, connection: Connection) -> None:
-        """Keep the TLS session of a connection that ended early. Copying one is too dear to do for them all."""
-        if connection.tls and (session := connection.tls.session):
-            self._sessions[connection.origin] = session
-            if len(self._sessions) > MAX_SESSIONS:
-                self._sessions.popitem(last=False)
 
     def _transport(self, line: Line, http2: bool) -> httpx.AsyncBaseTransport:
         if not http2 and self._settings.transport == "fast":
@@ -83,17 +72,18 @@ class Dialer:
 
         return StockTransport(line, http2)
 
-    async def _secure(self, line: Line, origin: str, host: str) -> ssl.SSLObject:
+    async def _secure(self, line: Line, host: str) -> str | None:
+        """Start TLS, and give the protocol that the server chose."""
         context = self._trust.http2 if self._settings.http2 else self._trust.http1
         line.deadline = trio.current_time() + self._connect_s
         try:
-            await line.start_tls(layer := Layer(context, host, self._sessions.pop(origin, None)))
+            await line.start_tls(layer := Layer(context, host), self._handshakes)
         except FetchError as error:
             if error.failure.fault is not Fault.BROKEN:
                 raise
             reason = _TOO_SLOW if error.failure.reason == TIMED_OUT else "no connection"
             raise FetchError(Fault.UNREACHABLE, reason, "the TLS handshake did not finish") from None
-        return layer.state
+        return layer.state.selected_alpn_protocol()
 
     async def _open(self, addresses: Sequence[str], port: int) -> tuple[Line, str]:
         with trio.move_on_after(self._connect_s):
@@ -126,7 +116,7 @@ class Dialer:
         line.deadline = trio.current_time() + self._connect_s
         try:
             if proxy.scheme == "https":
-                await line.start_tls(Layer(self._trust.http1, proxy.host))
+                await line.start_tls(Layer(self._trust.http1, proxy.host), self._handshakes)
             await proxy.tunnel(line, address, port)
         except BaseException as error:
             line.close()

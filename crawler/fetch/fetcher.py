@@ -104,9 +104,7 @@ class Fetcher:
             if isinstance(error, FetchError):  # no descriptor for the spool: better tried again than archived in part
                 return error.failure
             raise
-        if line.closed:
-            self._dialer.expect_again(connection)
-        else:
+        if not line.closed:
             self._idle.keep(connection)
         return result
 
@@ -121,7 +119,6 @@ class Fetcher:
                 if error.failure.reason == TIMED_OUT:
                     raise
             kept.line.close()
-            self._dialer.expect_again(kept)
         while True:
             try:
                 connection = await self._dialer.dial(origin, address)

@@ -50,7 +50,7 @@ class _Stream(httpx.AsyncByteStream):
 
 class _Plain(_Stream):
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        data, left = self._rest, self._head.length
+        data, self._rest, left = self._rest, b"", self._head.length
         if left is None:
             yield data
             while data := await self._line.receive():
@@ -67,7 +67,7 @@ class _Plain(_Stream):
 
 class _Chunked(_Stream):
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        data, left = self._rest, 0
+        data, self._rest, left = self._rest, b"", 0
         while True:
             at, pieces = 0, []
             while at < len(data):

@@ -43,7 +43,7 @@ class Line:
     def __init__(self, sock: socket.socket, rate: Rate) -> None:
         self._sock, self._rate = sock, rate
         self._layers: list[Layer] = []
-        self.deadline = math.inf  # on trio's clock; put off by the time spent queued for the rate
+        self.deadline = math.inf  # on trio's clock; put off by the time spent queued behind other lines
         self.closed = False
 
     def close(self) -> None:
@@ -58,11 +58,16 @@ class Line:
             return isinstance(error, BlockingIOError)
         return False
 
-    async def start_tls(self, layer: Layer) -> None:
+    async def start_tls(self, layer: Layer, turns: trio.Semaphore) -> None:
         """The last message of the handshake stays behind, and leaves with the first request."""
         received = b""
         try:
-            while not layer.shake(received):
+            while True:
+                asked = trio.current_time()
+                async with turns:  # thousands of handshakes in one round of the scheduler would stall it for seconds
+                    self.deadline += trio.current_time() - asked
+                    if layer.shake(received):
+                        break
                 await self.send(layer.outgoing.read())
                 if not (received := await self.receive()):
                     raise FetchError(Fault.BROKEN, DISCONNECTED, "closed during the TLS handshake")

@@ -20,13 +20,13 @@ def _look_up(name: bytes) -> tuple[str, ...]:
     """The name's addresses in the system's order of preference; none if it does not exist."""
     try:
         return tuple(dict.fromkeys(str(row[4][0]) for row in socket.getaddrinfo(name, None, type=socket.SOCK_STREAM)))
-    except socket.gaierror as error:
-        if error.errno not in (socket.EAI_NONAME, socket.EAI_NODATA):
-            raise
-        # glibc says the same when it had no descriptor to ask with. Then this raises too.
+    except OSError as error:
+        # With no descriptor to ask with, glibc may give any error, even "no such name". Then this raises the true one.
         for end in os.pipe():
             os.close(end)
-        return ()
+        if error.errno in (socket.EAI_NONAME, socket.EAI_NODATA):
+            return ()
+        raise
 
 
 def _literal(host: str) -> str:

@@ -52,10 +52,10 @@ class Trust:
 class Layer:
     """Layers stack, as when an https site is reached through an https proxy."""
 
-    def __init__(self, context: ssl.SSLContext, host: str, session: ssl.SSLSession | None = None) -> None:
+    def __init__(self, context: ssl.SSLContext, host: str) -> None:
         self._incoming, self.outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
         name = host.strip("[].").encode()
-        self.state = context.wrap_bio(self._incoming, self.outgoing, server_hostname=name, session=session)
+        self.state = context.wrap_bio(self._incoming, self.outgoing, server_hostname=name)
         self.ended = False
 
     def shake(self, received: bytes) -> bool:

@@ -17,8 +17,7 @@ ROWS = {  # name: (TLS, path, fetches, settings)
     "plain": (False, "/page", 8000, {}),
     "tls": (True, "/page", 4000, {}),
     "plain-new": (False, "/close", 2000, {}),
-    "tls-resumed": (True, "/close", 400, {}),
-    "tls-new": (True, "/full", 400, {}),
+    "tls-new": (True, "/close", 400, {}),
     "httpx": (False, "/page", 1000, {"transport": "httpx"}),
     "http2": (True, "/page", 600, {"http2": True}),
 }
@@ -28,7 +27,6 @@ http {{
   client_body_temp_path {0}; proxy_temp_path {0}; fastcgi_temp_path {0}; uwsgi_temp_path {0}; scgi_temp_path {0};
   ssl_certificate {0}/site.crt; ssl_certificate_key {0}/site.key; ssl_protocols TLSv1.3;
   server {{ {1} location /close {{ keepalive_timeout 0; }} }}
-  server {{ {2} ssl_session_tickets off; keepalive_timeout 0; }}
 }}"""
 
 
@@ -62,25 +60,19 @@ def measure(folder, urls, fetches, settings):
 
 def main(folder):
     make_certificate(folder)
-    for name in ("page", "close", "full"):
+    for name in ("page", "close"):
         (folder / name).write_bytes(os.urandom(32_000))
-    ports = free_ports(3 * TASKS)
-    plain, secure, full = ports[::3], ports[1::3], ports[2::3]
-
-    def listen(ports, how):
-        return "".join(f"listen 127.0.0.1:{port} {how};" for port in ports)
-
-    (folder / "conf").write_text(
-        CONFIG.format(folder, listen(plain, "") + listen(secure, "ssl http2"), listen(full, "ssl"))
-    )
+    ports = free_ports(2 * TASKS)
+    plain, secure = ports[:TASKS], ports[TASKS:]
+    listen = "".join(f"listen 127.0.0.1:{port} {'ssl http2' * (port in secure)};" for port in ports)
+    (folder / "conf").write_text(CONFIG.format(folder, listen))
     with subprocess.Popen(["nginx", "-e", folder / "errors", "-c", folder / "conf"]) as nginx:
         try:
             while not (folder / "pid").exists() and nginx.poll() is None:
                 time.sleep(0.05)
             for name in sys.argv[1:] or ROWS:
                 tls, path, fetches, settings = ROWS[name]
-                used = full if path == "/full" else secure if tls else plain
-                urls = [f"http{'s' * tls}://127.0.0.1:{port}{path}" for port in used]
+                urls = [f"http{'s' * tls}://127.0.0.1:{port}{path}" for port in (secure if tls else plain)]
                 print(f"{name:12} {measure(folder, urls, fetches, settings):6.0f} µs")
         finally:
             nginx.terminate()

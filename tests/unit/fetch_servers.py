@@ -100,7 +100,7 @@ class Server:
         family = socket.AF_INET6 if ":" in address else socket.AF_INET
         self._listener = socket.create_server((address, port), family=family)
         self.port = self._listener.getsockname()[1]
-        self.connections, self.ended, self.resumed, self.server_names = 0, threading.Semaphore(0), 0, []
+        self.connections, self.ended, self.server_names = 0, threading.Semaphore(0), []
         self._context = certificate and ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         if certificate:
             self._context.load_cert_chain(*certificate)
@@ -132,7 +132,6 @@ class Server:
             sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             if self._context:
                 sock = self._context.wrap_socket(sock, server_side=True)
-                self.resumed += sock.session_reused
             self.handle(sock)
         sock.close()
         self.ended.release()

@@ -172,10 +172,17 @@ def test_tls_is_verified_for_each_name(tmp_path, certificate, transport):
     assert {(f.fault, f.reason) for f in (wrong_name, untrusted)} == {(Fault.REFUSED, "certificate refused")}
 
 
-def test_a_site_that_closes_has_its_session_resumed(tmp_path, certificate):
-    with Site(Last(b"HTTP/1.0 200 OK\r\n\r\n" + BODY), certificate) as site:
+class PoliteSite(Site):
+    def handle(self, sock):
+        super().handle(sock)
+        sock.unwrap()
+
+
+@pytest.mark.parametrize("kind", [Site, PoliteSite])
+def test_tls_may_end_with_or_without_notice(tmp_path, certificate, kind):
+    with kind(Last(b"HTTP/1.0 200 OK\r\n\r\n" + BODY), certificate) as site:
         captures = fetch_all(tmp_path, [site.origin + "/"] * 3, ca_file=certificate[0])
-    assert [(c.body, c.truncated) for c in captures] == [(BODY, "")] * 3 and site.resumed == 2
+    assert [(c.body, c.truncated) for c in captures] == [(BODY, "")] * 3
 
 
 def test_a_silent_handshake_is_unreachable(tmp_path, deaf):
