@@ -99,6 +99,11 @@ def test_messages_that_journalctl_hid_are_pointed_out(report):
         report('{"__CURSOR":"s=0","MESSAGE":null}\n')
 
 
+def test_a_log_saved_as_utf16_is_named(report):
+    with pytest.raises(UserError, match="UTF-16"):
+        report(compact(line("east", 1)).encode("utf-16"))
+
+
 @settings(derandomize=True, database=None, max_examples=40, deadline=None)
 @given(st.lists(st.integers(2, 40), min_size=1, max_size=4), st.integers(0, 160), st.integers(0, 160), st.integers())
 def test_loss_repetition_and_order_change_no_total(tmp_path_factory, lives, since, length, seed):

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import compress, count, pairwise
-from operator import attrgetter, gt
+from operator import attrgetter, ge
 
 from crawler.base.errors import UserError
 from dispatcher.cli.report.lines import UNREAD, Line
@@ -88,5 +88,6 @@ class History:
 
 def _falls(lines: list[Line]) -> list[int]:
     """Where a line counts less than the one before."""
-    progress = list(map(_progress, lines))
-    return list(compress(count(1), map(gt, progress, progress[1:])))
+    links = [line.links for line in lines]
+    no_more_links = compress(count(1), map(ge, links, links[1:]))
+    return [index for index in no_more_links if _progress(lines[index - 1]) > _progress(lines[index])]

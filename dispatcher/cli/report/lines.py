@@ -1,5 +1,6 @@
 """Finds locality lines in logs, whatever surrounds them. Memory is one block, however long a file or a line is."""
 
+import codecs
 import contextlib
 import gzip
 import json
@@ -89,6 +90,8 @@ def files(paths: Iterable[Path | str]) -> Iterator[str]:
 def read(path: str, trouble: Counter[str]) -> Iterator[list[Line]]:
     """The lines of a plain or gzip file ("-" is standard input), a block's worth at a time."""
     with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file:
+        if file.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise UserError(f"{path} is UTF-16 text; save it as UTF-8")
         block = bytearray()
         try:
             stream = gzip.GzipFile(fileobj=file) if file.peek(1)[:1] == b"\x1f" else file
