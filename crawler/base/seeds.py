@@ -15,8 +15,8 @@ _BARE = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _SCHEME = re.compile(r"[a-z][a-z\d+-]*+:(?!\d+(?:/|$))", re.IGNORECASE)
-# The URL standard lets these into a host, but in a seed they are what is left of a list.
-_ODD_HOST = re.compile(r"""https?://[^/,;"'()*]*+[^/]""")
+# The URL standard lets these into a host, but in a seed they are what is left of a list or of a slip.
+_ODD_HOST = re.compile(r"""https?://(?:https?/|[^/,;"'()*]*+[^/])""")
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,11 +5,12 @@ The functions that take such a URL slice it and do not parse it again.
 
 import enum
 import re
+from typing import cast
 
 import can_ada
 
 MAX_URL_BYTES = 4096
-_REPEATS = re.compile(r"((?:/[^/]+){1,8}?)\1{3}(?=/|$)")
+_REPEATS = re.compile(r"((?:/[^/]++){1,8}?)\1{3}(?=/|$)")
 
 
 class Unusable(enum.Enum):
@@ -21,10 +22,25 @@ class Unusable(enum.Enum):
     REPEATS = "path repeats itself"
 
 
-def canonical(text: str, base: can_ada.URL | None = None) -> str | Unusable:
+def parse_url(text: str, base: can_ada.URL | None = None) -> can_ada.URL | None:
+    """The URL as the standard reads it, whatever its scheme; None if it is not valid."""
     try:
-        parsed = can_ada.parse(text) if base is None else base + text
+        return can_ada.parse(text) if base is None else base + text
     except (ValueError, TypeError):
+        if "xn--" not in text.lower() and (base is None or isinstance(base, can_ada.URL)):
+            return None
+    # The standard accepts an xn-- label that is not valid Punycode. Only this slower binding of the parser knows it.
+    import ada_url
+
+    try:
+        return cast(can_ada.URL, ada_url.URL(text, base.href if base else None))
+    except ValueError:
+        return None
+
+
+def canonical(text: str, base: can_ada.URL | None = None) -> str | Unusable:
+    parsed = parse_url(text, base)
+    if parsed is None:
         return Unusable.MALFORMED
     url = parsed.href
     if not url.startswith(("http://", "https://")):
@@ -32,12 +48,18 @@ def canonical(text: str, base: can_ada.URL | None = None) -> str | Unusable:
     if "@" in url:
         parsed.username = parsed.password = ""
         url = parsed.href
-    url = url.partition("#")[0]
+    if "#" in url:
+        url = url.partition("#")[0]
     if len(url) > MAX_URL_BYTES:
         return Unusable.TOO_LONG
-    if url.count("/") > 5 and _REPEATS.search(parsed.pathname):
+    if url.count("/") > 5 and _repeats(parsed.pathname):
         return Unusable.REPEATS
     return url
+
+
+def _repeats(path: str) -> bool:
+    segments = path.split("/")
+    return len(segments) - len(set(segments)) >= 3 and _REPEATS.search(path) is not None
 
 
 def origin_of(url: str) -> str:

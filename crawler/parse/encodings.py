@@ -1,5 +1,6 @@
 """Undoing Content-Encoding, as a stream. No layer unpacks to more than the limit, and damage only ends the stream."""
 
+import contextlib
 import itertools
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -13,6 +14,7 @@ GZIP_MAGIC = b"\x1f\x8b\x08"
 MAX_LAYERS = 4
 MAX_GZIP_MEMBERS = 4096
 _CHUNK_BYTES = 1 << 16
+_SLACK_BYTES = 1 << 18  # packed bytes may outnumber plain ones, and zstd unpacks only whole blocks
 _ZSTD_MAGIC = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")
 _CODINGS = frozenset({"gzip", "x-gzip", "deflate", "br", "zstd"})
 
@@ -23,10 +25,10 @@ def decoded(headers: Mapping[str, str], body: bytes | IO[bytes], limit: int) -> 
 
 
 def content(headers: Mapping[str, str], body: bytes | IO[bytes], limit: int) -> Chunks:
-    chunks = _capped(_read(body), limit + _CHUNK_BYTES)
+    chunks = _capped(_read(body), limit + _SLACK_BYTES)
     labels = headers.get("content-encoding", "").lower().replace(",", " ").split()
     for label in [label for label in reversed(labels) if label in _CODINGS][:MAX_LAYERS]:
-        chunks = unpacked(label, chunks, limit + _CHUNK_BYTES)
+        chunks = unpacked(label, chunks, limit + _SLACK_BYTES)
     return _capped(chunks, limit)
 
 
@@ -88,7 +90,7 @@ def _inflate(chunks: Chunks, rest: list[bytes] | None = None) -> Chunks:
         while True:
             try:
                 piece = inflater.decompress(chunk, _CHUNK_BYTES)
-            except isal_zlib.error:
+            except isal_zlib.IsalError:
                 return
             yield piece
             if inflater.eof:
@@ -125,32 +127,45 @@ def _gunzip(chunks: Chunks) -> Chunks:
 def _unbrotli(chunks: Chunks) -> Chunks:
     import brotli
 
-    decoder = brotli.Decompressor()
-    try:
+    def pieces(chunks: Chunks) -> Chunks:
+        decoder = brotli.Decompressor()
         for chunk in chunks:
             while piece := decoder.process(chunk, output_buffer_limit=_CHUNK_BYTES):
                 yield piece
                 chunk = b""
-                if decoder.is_finished():
-                    return
+            if decoder.is_finished():
+                return
+
+    seen: list[bytes] = []
+    given = 0
+    try:
+        for piece in pieces(seen.append(chunk) or chunk for chunk in chunks):  # type: ignore[func-returns-value]
+            given += len(piece)
+            yield piece
     except brotli.error:
-        return
+        # A call that meets damage, or bytes after the end, withholds its output. So go up to it a byte at a time.
+        with contextlib.suppress(brotli.error):
+            for piece in pieces(itertools.chain(seen[:-1], (bytes([byte]) for byte in seen[-1]))):
+                yield piece[max(given, 0) :]
+                given -= len(piece)
 
 
 class _Source:
     def __init__(self, chunks: Chunks) -> None:
         self._chunks = filter(None, chunks)
+        self.ended = False
 
     def read(self, _size: int) -> bytes:
-        return next(self._chunks, b"")
+        chunk = next(self._chunks, b"")
+        self.ended = not chunk
+        return chunk
 
 
 def _unzstd(chunks: Chunks) -> Chunks:
     import zstandard
 
-    reader = zstandard.ZstdDecompressor().stream_reader(_Source(chunks), read_across_frames=True)  # type: ignore[arg-type]
-    try:
-        while piece := reader.read1(1 << 17):
+    source = _Source(chunks)
+    reader = zstandard.ZstdDecompressor().stream_reader(source, read_across_frames=True)  # type: ignore[arg-type]
+    with contextlib.suppress(zstandard.ZstdError):
+        while (piece := reader.read1(1 << 17)) or not source.ended:
             yield piece
-    except zstandard.ZstdError:
-        return

@@ -6,9 +6,11 @@ A tree takes up to 50 times the size of its source, so a large page is parsed a 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import cast
 
 import turbohtml
-from turbohtml import Document, Element, Node
+from turbohtml import Document, Element
+from xxhash import xxh3_64_intdigest
 
 from crawler.base.kinds import Kind
 from crawler.parse import references
@@ -18,7 +20,8 @@ MAX_TAGS = 2_000_000
 MAX_DEPTH = 500
 SLICE_BYTES = 2 << 20
 
-_NAVIGATION = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
+_FRAMES = {"area": "href", "frame": "src", "iframe": "src"}
+_ANCHORS_AND_FRAMES = "|".join(f"//{tag}/@{name}" for tag, name in {"a": "href", **_FRAMES}.items())
 _REQUISITES = {
     "img": ("src", "srcset", "data-src", "data-srcset"),
     "source": ("src", "srcset", "data-src", "data-srcset"),
@@ -28,7 +31,7 @@ _REQUISITES = {
     **dict.fromkeys(("audio", "embed", "track"), ("src",)),
     **dict.fromkeys(("image", "use"), ("href", "xlink:href")),
 }
-_TAGS = (*_NAVIGATION, *_REQUISITES, "link", "meta", "style", "input", "title", "h1", "article", "noscript")
+_TAGS = (*_FRAMES, *_REQUISITES, "base", "link", "meta", "style", "input", "title", "h1", "article", "noscript")
 _HINTS = frozenset({"dns-prefetch", "preconnect", "prefetch", "prerender"})
 _REQUISITE_RELS = frozenset(
     {"stylesheet", "icon", "apple-touch-icon", "apple-touch-icon-precomposed", "apple-touch-startup-image"}
@@ -43,13 +46,15 @@ _END_MARK = "\ufdd0"
 
 @dataclass(slots=True)
 class Page:
-    text: str = ""  # what a reader sees, with a space between the texts of two elements
+    text: str = ""  # what a reader sees of the first slice, with a space between the texts of two elements
+    rest: int = 0  # a hash of the text of the other slices
     title: str = ""
     heading: str = ""
     directives: str = ""  # of the robots meta elements that address us
     refresh: str = ""
     declared_type: str = ""  # og:type
     articles: int = 0
+    based: bool = False
     scripted: bool = False
     noscript: str = ""
     note: str = ""
@@ -57,27 +62,23 @@ class Page:
 
 def read_page(data: bytes, charset: str | None, links: Links, token: str) -> Page:
     page = Page()
-    texts = []
-    based = False
     tags = 0
     for document, encoding, source in _documents(data, charset):
         links.encoding = encoding
-        if not based and (
-            bases := [href for e in document.iter_elements("base") if (href := e.attr("href")) is not None]
-        ):
-            links.rebase(bases[0])
-            based = True
         _read_elements(document, page, links, token)
-        if len(source) > 1 << 17:  # the parser flattens what lies deeper; looking for it costs a walk
-            if document.xpath("/*" * MAX_DEPTH):
-                page.note = "HTML nested too deeply"
-            tags += source.count("<") if isinstance(source, str) else 0
-        texts.append(" ".join(document.remove(_UNSEEN).strings))
-        if tags > MAX_TAGS:
-            page.note = "too many HTML tags"
-        if tags > MAX_TAGS or links.full:
+        # The parser flattens what lies deeper. To look for that costs a walk, which only large pages pay.
+        if len(source) > 1 << 17 and document.xpath("/*" * MAX_DEPTH):
+            page.note = "HTML nested too deeply"
+        text = " ".join(document.remove(_UNSEEN).stripped_strings).replace("\xa0", " ")
+        if page.text:
+            page.rest = xxh3_64_intdigest(text.encode(errors="replace"), page.rest)
+        else:
+            page.text = text
+        if isinstance(source, str) and (tags := tags + source.count("<")) > MAX_TAGS:
+            page.note = page.note or "too many HTML tags"
             break
-    page.text = " ".join(texts)
+        if links.full:
+            break
     return page
 
 
@@ -87,7 +88,7 @@ def readable(data: bytes, charset: str | None) -> tuple[str, str]:
     for document, _, _ in _documents(data, charset):
         if not title and (element := document.select_one("title:not(svg *)")):
             title = " ".join(element.text.split())
-        texts.append(document.remove(_UNSEEN + ",title,[hidden]").to_text())
+        texts.append(document.remove(_UNSEEN + ",title,[hidden]").to_text().replace(_END_MARK, ""))
     return title, "\n".join(texts).strip()
 
 
@@ -125,47 +126,36 @@ def _documents(data: bytes, charset: str | None) -> Iterator[tuple[Document, str
 
 
 def _left_open(document: Document) -> str:
-    """Takes out the end mark. Returns the markup that reopens the comment or raw text in which it fell, if any."""
-    last: Node = document
-    while last.children:
-        last = last.children[-1]
-    if isinstance(last, turbohtml.Comment) and last.data.endswith(_END_MARK):
+    """The markup that reopens the comment or raw text in which the end mark fell, if it fell in one."""
+    if document.xpath("boolean(//comment()[contains(., $mark)])", mark=_END_MARK):
         return "<!--"
-    if isinstance(last, turbohtml.Text) and last.data.endswith(_END_MARK):
-        last.data = last.data[:-1]
-        if isinstance(last.parent, Element) and last.parent.tag in _RAW_TEXT:
-            return f"<{last.parent.tag}>"
+    for element in document.iter_elements(_RAW_TEXT):
+        if element.text.endswith(_END_MARK):
+            return f"<{element.tag}>"
     return ""
 
 
 def _read_elements(document: Document, page: Page, links: Links, token: str) -> None:
-    seen = set()
-    for element in document.iter_elements(_TAGS):
-        tag = element.tag
-        if tag in _NAVIGATION:
-            href = element.attr(_NAVIGATION[tag])
-            if href is None:
-                continue
-            # Most anchors of a page repeat one another but for the fragment, and resolving is the dear part.
-            target = href.partition("#")[0]
-            if target in seen:
-                continue
-            seen.add(target)
-            links.add(href, Kind.PAGE, navigates=True)
-        elif tag == "link":
+    elements = [(element.tag, element) for element in document.iter_elements(_TAGS)]
+    anchors = "//a/@href"
+    for tag, element in elements:
+        if tag == "base" and not page.based and (href := element.attr("href")) is not None:
+            page.based = True
+            links.rebase(href)
+        elif tag in _FRAMES:
+            anchors = _ANCHORS_AND_FRAMES
+    for tag, element in elements:
+        if tag == "link":
             _read_link(element, links)
         elif tag == "meta":
             _read_meta(element, page, token)
         else:
             _read_other(element, tag, page, links)
-        if links.full:
-            return
-    for style in document.xpath("//@style"):
-        if isinstance(style, str) and "(" in style:
-            links.add_all(references.in_css(style), Kind.REQUISITE)
-    for image in document.xpath("//@background"):
-        if isinstance(image, str) and image.strip():
+    for element in document.select('[style*="url(" i],[style*="image-set(" i],[background]'):
+        links.add_all(references.in_css(element.attr("style") or ""), Kind.REQUISITE)
+        if image := (element.attr("background") or "").strip():
             links.add(image, Kind.REQUISITE)
+    links.add_anchors(cast(list[str], document.xpath(anchors)))
 
 
 def _read_link(element: Element, links: Links) -> None:
@@ -208,7 +198,7 @@ def _read_other(element: Element, tag: str, page: Page, links: Links) -> None:
         case "style":
             links.add_all(references.in_css(element.text), Kind.REQUISITE)
         case "input" if (element.attr("type") or "").lower() == "image":
-            links.add(element.attr("src") or "", Kind.REQUISITE)
+            links.add_all(filter(None, [element.attr("src")]), Kind.REQUISITE)
         case "article":
             page.articles += 1
         case "title" if not page.title:

@@ -1,6 +1,7 @@
 """What kind of page some HTML is, judged from its URL and its shape. These are guesses, and none loses a link."""
 
 import re
+from urllib.parse import parse_qsl
 
 from crawler.base.kinds import PageType
 from crawler.parse.html import Page
@@ -17,7 +18,7 @@ _MISSING = (
     r"|no encontrad[ao]|não encontrad[ao]|non trovat[ao]|niet gevonden|nie znaleziono|не найден[ао]?"
     r"|見つかりません|不存在|未找到|找不到|찾을 수 없"
 )
-_SAYS_MISSING = re.compile(_MISSING)
+_MAY_SAY_MISSING = re.compile(f"404|{_MISSING}")
 _THING = r"(?:page|file|product|article|item|post|content|document|resource|url|seite|página|pagina|страница)"
 # A headline must be about this page: "Fixing command not found in bash" is an article.
 _MISSING_HEADLINE = re.compile(
@@ -26,9 +27,9 @@ _MISSING_HEADLINE = re.compile(
     r"(?:$|[.!]| ?[|:–—·(-])"
 )
 _MISSING_SENTENCE = re.compile(rf"\b{_THING}\b[^\n]{{0,200}}?(?:{_MISSING})|(?:{_MISSING}) (?:the|this|that) {_THING}")
-_NO_RESULTS = re.compile(r"\b(?:no|0) (?:results|matches|products|items|entries)\b|did not match any")
+_NO_RESULTS = re.compile(r"\b(?:no|0) (?:results|matches|products|items) (?:were )?(?:found )?for\b|did not match any")
 _SHORT_CHARS = 400
-_ERROR_PAGE_CHARS = 8000
+_ERROR_PAGE_CHARS = 20_000
 
 
 def page_type(url: str, page: Page, link_count: int) -> PageType:
@@ -52,17 +53,26 @@ def brief_text(page: Page) -> str | None:
     return text.lower() if len(text := " ".join(words)) <= _SHORT_CHARS else None
 
 
-def says_missing(page: Page, brief: str | None) -> bool:
-    if len(page.text) > _ERROR_PAGE_CHARS and not page.title.lower().startswith(("page not found", "404 ")):
+def says_missing(url: str, page: Page, brief: str | None) -> bool:
+    if len(page.text) > _ERROR_PAGE_CHARS:  # an article about the error
         return False
-    for headline in (page.title.lower(), page.heading.lower()):
-        if ("404" in headline or _SAYS_MISSING.search(headline)) and _MISSING_HEADLINE.search(headline):
+    for headline in (page.title.lower(), page.heading.lower(), brief or ""):
+        if "404" in url:  # item 404 of a catalogue
+            headline = headline.replace("404", "")
+        if _MAY_SAY_MISSING.search(headline) and _MISSING_HEADLINE.search(headline):
             return True
-    return bool(brief and _SAYS_MISSING.search(brief) and (len(brief) < 60 or _MISSING_SENTENCE.search(brief)))
+    return bool(brief and _MISSING_SENTENCE.search(brief))
 
 
 def says_no_results(url: str, page: Page) -> bool:
-    return "?" in url and len(page.text) < _ERROR_PAGE_CHARS and _NO_RESULTS.search(page.text.lower()) is not None
+    """Whether the page quotes its query to say that nothing matched."""
+    if "?" not in url or len(page.text) > _ERROR_PAGE_CHARS:
+        return False
+    text = page.text.lower()
+    if not (any(map(text.__contains__, ("found for", "s for", "not match"))) and (match := _NO_RESULTS.search(text))):
+        return False
+    near = text[max(0, match.start() - 100) : match.end() + 100]
+    return any(len(value) > 1 and value.lower() in near for _, value in parse_qsl(url.partition("?")[2]))
 
 
 def needs_script(page: Page, brief: str | None, link_count: int) -> bool:

@@ -6,10 +6,12 @@ Both are stored and compared between processes, so they depend on nothing but th
 import itertools
 import re
 import string
-from urllib.parse import unquote, unquote_plus
+from urllib.parse import unquote
 
 from isal.isal_zlib import adler32
 from xxhash import xxh3_64_intdigest
+
+from crawler.parse.html import Page
 
 # Past this, a text is hashed as it is: every step below keeps a list of its parts.
 _MAX_STUDIED_BYTES = 1 << 20
@@ -55,20 +57,20 @@ _NUMBER = re.compile(
             (?:t00%(clock)b)?
         |0?(?:st|nd|rd|th|\.)?[ -](?:of\ |de\ )?%(month)b\.?,?[ -](?:de\ )?0000(?!0))
     |(?P<after_month>(?:0?(?:st|nd|rd|th)?,?\ {1,2}(?:00:00:00\ (?:[a-z]{3,4}\ )?)?0)?000(?![0a-z]))
-    |(?P<token>(?:0*+[a-z]++0|[0a-z]{7}|(?<=[0a-z]{8}))[0a-z]*+(?:(?:-[0a-f]{4}){3}-[0a-f]{12})?)
+    |(?P<token>(?:0*+[a-z]++0|[0a-z]{7}|(?<=[0a-z]{8}))[0a-z]*+(?:\.0++)?)
     |(?P<name>(?:(?<=[a-z][a-z]0)|(?<=[$\xa3\xa5\xac]0))0*+|0*+[.,]00(?!0))
     )"""
     % {b"clock": _CLOCK, b"month": _MONTH},
     re.VERBOSE,
 )
-_TOKEN = re.compile(
-    rb"1\d{9}(?:\d{3}){0,3}|(?=.*\d)(?=.*[a-f])[\da-f]{8,}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}"
-    rb"|(?=.*[a-z])(?:\w{20,}|(?=.*\d[a-z]+\d)\w{12,})",
-    re.IGNORECASE,
-)
+_ID = re.compile(rb"(?:1[6-9]|2[01])\d{8}(?:\d{3}){0,3}(?:\.\d+)?|(?=.*[a-f])[\da-f]{8,}", re.IGNORECASE)
+_UUID = re.compile(rb"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)
+_RUN = re.compile(rb"[\w+/=-]*+")
+_SWITCH = re.compile(rb"[a-z](?=[A-Z\d])|[A-Z](?=[A-Z][a-z]|\d)|\d(?=[A-Za-z])")
 _LAST_WORD = re.compile(rb"([a-z\x80-\xff]{3,20})[.,]?\s{1,3}$")
-_NUMERIC_MONTH = re.compile(rb"\d{4}[-/.]\d|\d[-/.]\d{4}")
-_SESSION = re.compile(r"[?&;][^=&;?]{0,30}(?:sid|sess|token)[^=&;?]{0,30}=([^&;?]{4,})", re.IGNORECASE)
+_NUMERIC_DATE = re.compile(rb"\d{4}[-/.]\d|\d[-/.]\d{4}")
+_DIGITS = re.compile(rb"\d+")
+_SESSION = re.compile(r"(?:sid|sess(?:ion)?(?:_?id)?|token)=([^&;?]{6,})", re.IGNORECASE)
 # Sums of letters under two fixed random weightings: a hash that ignores order, at the speed of a checksum.
 _WEIGHTS = [
     bytes(
@@ -78,68 +80,86 @@ _WEIGHTS = [
 ]
 
 
-def hashes(url: str, text: str, headline: str, images: list[str], *, echoes: bool) -> tuple[int, int]:
-    """(fingerprint, sketch), neither of them 0. A page that `echoes` repeats words of its URL to say it has nothing."""
-    data = text.encode(errors="replace")
-    for session in _SESSION.findall(url) if "=" in url else ():
-        data = data.replace(session.encode(), b"")
-    steady, names, dated = _without_volatile(data[:_MAX_STUDIED_BYTES])
-    tail = xxh3_64_intdigest(memoryview(data)[_MAX_STUDIED_BYTES:])
-    fingerprint = xxh3_64_intdigest(steady.translate(None, b" \t\r\n"), tail)
+def hashes(url: str, page: Page, pages: list[str], requisites: list[str], *, empty: bool) -> tuple[int, int]:
+    """(fingerprint, sketch), neither of them 0. Pages that say they are `empty` are all alike, however they say it."""
+    data = page.text.encode(errors="replace")
+    seed = xxh3_64_intdigest(memoryview(data)[_MAX_STUDIED_BYTES:], page.rest)
+    data = data[:_MAX_STUDIED_BYTES]
+    steady, names, monthly = _without_volatile(data)
+    images = _paths([url for url in requisites if ".js" not in url and ".css" not in url])
+    wordless = len(page.text) <= len(page.title)
+    fingerprint = xxh3_64_intdigest(steady + images + _paths(pages) if wordless else steady, seed)
+    if empty:
+        return fingerprint or 1, 1
 
-    plain = _without_url(steady, url)
-    if plain != steady:
-        names = _without_volatile(plain)[1]
-    title = _without_volatile(_without_url(headline.encode(errors="replace"), url))[0]
-    counts = not _COUNTING_WORDS.isdisjoint(title.translate(_WORDS).split()) or _NUMERIC_MONTH.search(title)
-    if echoes or counts or dated or len(plain) < 1000:
-        ignored = _CALENDAR_WORDS
-        if echoes:
-            ignored, names = ignored.union(unquote_plus(url).encode().translate(_WORDS).split()[3:]), []
-            plain = b" ".join(word for word in plain.split() if b"/" not in word)
-        plain = b"".join(itertools.filterfalse(ignored.__contains__, plain.translate(_WORDS).split()))
-    if not (counts or echoes):
-        names += re.findall(rb"\d+", title)  # "Model 200" is a name
-    sums = [adler32(plain.translate(weights)) & 0xFFFF for weights in _WEIGHTS]
-    pictures = [image.partition("?")[0].partition(";")[0] for image in images]
-    sketch = xxh3_64_intdigest(b"%d %d %b %b" % (*sums, b" ".join(sorted(names)), " ".join(pictures).encode()), tail)
+    if (plain := _without_url(data, url)) != data:
+        steady, names, monthly = _without_volatile(plain)
+    headline = _without_url(f"{page.title} {page.heading}".encode(errors="replace"), url)
+    counts = not _COUNTING_WORDS.isdisjoint(headline.translate(_WORDS).split()) or _NUMERIC_DATE.search(headline)
+    if not counts and _DIGITS.search(headline):  # "Model 200" is a name
+        names += _DIGITS.findall(_without_volatile(headline)[0])
+    if counts or monthly or len(steady) < 1000:  # splitting a long text costs as much as parsing it
+        steady = b"".join(itertools.filterfalse(_CALENDAR_WORDS.__contains__, steady.translate(_WORDS).split()))
+    first, second = (adler32(steady.translate(weights)) & 0xFFFF for weights in _WEIGHTS)
+    sketch = xxh3_64_intdigest(b"%d %d %b %b" % (first, second, b" ".join(sorted(names)), images), seed)
     return fingerprint or 1, sketch or 1
 
 
+def _paths(urls: list[str]) -> bytes:
+    """Without the parts in which sites put tokens."""
+    return " ".join([url.partition("?")[0].partition(";")[0] for url in urls]).encode()
+
+
 def _without_url(data: bytes, url: str) -> bytes:
-    """Takes out the page's own address, where it is quoted whole."""
+    """Takes out the page's own address, where it is quoted whole, and its session id."""
     target = url[url.index("/", 8) :]
-    if len(target) > 1:
-        for quoted in dict.fromkeys((target, unquote(target), unquote(target.partition("?")[0]))):
-            data = data.replace(quoted.encode(), b"/")
+    quotes = [target, unquote(target), unquote(target.partition("?")[0])]
+    for quote in dict.fromkeys(quotes + _SESSION.findall(target)[:4]):
+        if len(quote) > 1:
+            data = data.replace(quote.encode(), b"/")
     return data
 
 
 def _without_volatile(data: bytes) -> tuple[bytes, list[bytes], bool]:
-    """(the text without times, dates and tokens; the numbers that are prices or parts of names; whether it had a date)."""
+    """(the text without times, dates and tokens; its prices and the numbers in its names; whether it names a month)."""
     shape = data.translate(_SHAPE)
-    kept, names = [], []
-    at, dated = 0, False
+    kept: list[bytes] = []
+    names: list[tuple[int, int]] = []
+    at = 0
+    monthly = False
     for match in _NUMBER.finditer(shape):
         part = match.lastgroup
         start, end = match.span()
-        if part == "name":
-            names.append(data[start:end])
+        if start < at:
             continue
-        if part == "token":
-            first = max(at, start - 64)
-            first += len(shape[first:start].rstrip(_ALNUM))
-            if not _TOKEN.fullmatch(data, first, end):
-                names.append(data[start:end])
-                continue
-            start = first
+        if part == "token" and (token := _token(data, max(at, start - 64), start, end)):
+            start, end = token
+            while names and names[-1][1] > start:
+                names.pop()
+        elif part in ("name", "token"):
+            names.append((start, end))
+            continue
         elif part != "time":
             first = start
             while (word := _LAST_WORD.search(shape, max(at, first - 24), first)) and word[1] in _CALENDAR_WORDS:
                 first = word.start()
             if part == "after_month" and first == start:
                 continue
-            start, dated = first, True
+            monthly |= end - start == 4
+            start = first
         kept.append(data[at:start])
         at = end
-    return b" ".join([*kept, data[at:]]), names, dated
+    return b"".join([*kept, data[at:]]), [data[start:end] for start, end in names], monthly
+
+
+def _token(data: bytes, earliest: int, start: int, end: int) -> tuple[int, int] | None:
+    """The span of the word around a match, if it is an id, a Unix time, or looks random."""
+    before = data[earliest:start]
+    run = _RUN.match(data, earliest + len(before.rstrip(_ALNUM + b"_+/=-")), end + 256)
+    assert run is not None
+    if len(run[0]) >= 36 and (uuid := _UUID.search(data, *run.span())):
+        return uuid.span()
+    if len(run[0]) >= 12 and len(_SWITCH.findall(run[0])) >= max(4, len(run[0]) // 6):
+        return run.span()
+    word = _ID.fullmatch(data, earliest + len(before.rstrip(_ALNUM)), end)
+    return word.span() if word else None

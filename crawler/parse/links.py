@@ -5,13 +5,11 @@ import re
 from collections.abc import Iterable
 from urllib.parse import quote_from_bytes
 
-import can_ada
-
 from crawler.base.kinds import Kind
-from crawler.base.urls import Unusable, canonical
+from crawler.base.urls import Unusable, canonical, parse_url
 
-# Links that are dropped cost time too, so a page cannot go on naming them for ever.
-_MAX_DROPPED = 100_000
+# Under a long base, a short page can name gigabytes of URLs. Links that are dropped count against this too.
+MAX_LINK_BYTES = 64 << 20
 _REASONS = {Unusable.MALFORMED: "not valid", Unusable.TOO_LONG: "too long", Unusable.REPEATS: "repeating path"}
 _ASSET = re.compile(
     r"[^?]*\.(?:a?png|avif|bmp|css|eot|flac|gif|ico|jpe?g|jxl|m4[av]|m?js|mov|mp[34]|og[agv]|opus|[ot]tf|svgz?|tiff?"
@@ -21,6 +19,7 @@ _ASSET = re.compile(
 # Where the web's encoder for a label is not Python's codec of that name.
 _CODECS = {"shift_jis": "cp932", "euc-kr": "cp949", "big5": "cp950", "iso-2022-jp": "iso2022_jp_ext"}
 _PRINTABLE = bytes(range(0x21, 0x7F)).replace(b"#", b"")
+_PAGE, _REQUISITE = Kind.PAGE, Kind.REQUISITE  # an enum is slow to look into
 
 
 class Links:
@@ -31,32 +30,31 @@ class Links:
         self.encoding = "utf-8"  # of the document, which is also that of its queries
         self._url = url
         self._limit = limit
-        self._base = can_ada.parse(url)
-        self._navigated: set[str] = set()
+        self._base = parse_url(url)
+        self._base_bytes = len(url)
+        self._bytes_left = MAX_LINK_BYTES
 
     def rebase(self, href: str) -> None:
         """Later links are relative to `href`, if it can be a base."""
-        try:
-            base = self._base + self._in_query_encoding(href)
-        except (ValueError, TypeError):
-            return
-        if base.protocol not in ("data:", "javascript:") and len(base.href) < 1 << 16:
-            self._base = base
+        base = parse_url(self._in_query_encoding(href), self._base)
+        if base is not None and base.protocol not in ("data:", "javascript:"):
+            self._base, self._base_bytes = base, len(base.href)
 
     def resolve(self, href: str) -> str | None:
         url = canonical(href if href.isascii() else self._in_query_encoding(href), self._base)
         if isinstance(url, str):
+            self._bytes_left -= len(url)
             return url
         if url is not Unusable.SCHEME:
-            self.drop(_REASONS[url])
+            self.left_out[_REASONS[url]] = self.left_out.get(_REASONS[url], 0) + 1
+        self._bytes_left -= self._base_bytes + 100  # so that dropped links cannot go on for ever
         return None
 
-    def drop(self, reason: str, count: int = 1) -> None:
-        self.left_out[reason] = self.left_out.get(reason, 0) + count
-        self.full |= self.left_out[reason] >= _MAX_DROPPED
-
-    def add(self, href: str, kind: Kind, *, navigates: bool = False) -> str | None:
-        """The link's URL, if it is kept. A reader who follows a link that `navigates` sees a page."""
+    def add(self, href: str, kind: Kind) -> str | None:
+        """The link's URL, if it is kept."""
+        if self._bytes_left < 0:
+            self.full = True
+            return None
         url = self.resolve(href)
         if url is None or url == self._url:
             return None
@@ -64,11 +62,19 @@ class Links:
         if known is None and len(self.kinds) >= self._limit:
             self.full = True
             return None
-        if known is None or known is Kind.PAGE or kind > known:
+        if known is None or kind > known:
             self.kinds[url] = kind
-        if navigates:
-            self._navigated.add(url)
         return url
+
+    def add_anchors(self, hrefs: list[str]) -> None:
+        """Links that a reader follows. They are pages even if also named as requisites, unless plainly assets."""
+        # Most anchors of a page repeat one another but for the fragment, and resolving is the dear part.
+        for href in {href.partition("#")[0]: href for href in hrefs}.values():
+            if url := self.add(href, _PAGE):
+                if self.kinds[url] is _REQUISITE and not _ASSET.match(url):
+                    self.kinds[url] = _PAGE
+            elif self.full:
+                return
 
     def add_all(self, hrefs: Iterable[str], kind: Kind) -> None:
         for href in hrefs:
@@ -80,8 +86,6 @@ class Links:
         """The URLs in the order found, in a list for each `Kind`."""
         lists: list[list[str]] = [[], [], [], []]
         for url, kind in self.kinds.items():
-            if kind and url in self._navigated and kind is Kind.REQUISITE and not _ASSET.match(url):
-                kind = Kind.PAGE
             lists[kind].append(url)
         return lists
 

@@ -30,7 +30,7 @@ _DECLARED = re.compile(rb"""\s*+(?:<\?xml[^>]{0,99}?encoding\s*+=\s*+|@charset )
 _ROOT = re.compile(
     r"(?:[^<]++|<\?[^>]*+>|<!--.*?-->|<!(?!--|(?i:doctype html))[^<>]*+>?)*+<(?:[\w.-]++:)?(!?\w++)", re.DOTALL
 )
-_HTML_ROOT = re.compile(r"!doctype|html|head|script|iframe|h1|div|font|table|a|style|title|b|body|br|p|meta|link")
+_MARKUP = re.compile(rb"[\s\0\xef\xbb\xbf\xfe\xff]*+<(\?xml)?")
 _TEXT_SITEMAP = re.compile(r"sitemap[^/]*\.txt(?:\.gz)?$|/urllist\.txt$", re.IGNORECASE)
 _NOFOLLOW = re.compile(r"(?:^|[,;\s])(?:nofollow|none)(?:$|[,;\s])")
 _VALUED_DIRECTIVE = re.compile(r"(?:max-[a-z-]+|unavailable_after)\s*+:[^,]*+")
@@ -94,7 +94,7 @@ def extract_text(url: str, headers: Mapping[str, str], body: bytes | IO[bytes]) 
     if media_type not in (*_HTML_TYPES, *_UNKNOWN_TYPES, "text/plain", "text/markdown"):
         return "", ""
     head, chunks = encodings.peek(encodings.content(headers, body, MAX_HTML_BYTES), _SNIFF_BYTES)
-    if _is_html(media_type, _root(head, charset)):
+    if _is_html(media_type, head, charset):
         data = b"".join(chunks)
         return html.readable(html.from_xhtml(data) if "xml" in media_type else data, charset)
     return "", "".join(_text(head, chunks, charset)) if media_type.startswith("text/") else ""
@@ -114,13 +114,17 @@ def _read(
         links.add(_header_url(references.in_refresh(headers["refresh"].partition("\n")[0])), Kind.PAGE)
     redirects = set(links.kinds)
     directives = _directives(headers["x-robots-tag"], token) if "x-robots-tag" in headers else ""
+    page = None
     if media_type.startswith(_ASSET_TYPES) and media_type != "image/svg+xml":
         reading.page_type = PageType.ASSET
     elif page := _read_body(url, media_type, charset, headers, body, kind, token, links, reading):
-        directives += "," + _VALUED_DIRECTIVE.sub("", page.directives.lower())
-        if page.refresh and (target := links.add(page.refresh, Kind.PAGE, navigates=True)):
+        if page.directives:
+            directives += "," + _VALUED_DIRECTIVE.sub("", page.directives.lower())
+        if page.refresh and (target := links.add(page.refresh, Kind.PAGE)):
             redirects.add(target)
     reading.pages, reading.requisites, reading.sitemaps, reading.feeds = links.by_kind()
+    if page:
+        _judge(url, page, reading)
     if _NOFOLLOW.search(directives):
         followed = [target for target in reading.pages if target in redirects]
         if dropped := len(reading.pages) + len(reading.sitemaps) + len(reading.feeds) - len(followed):
@@ -159,36 +163,33 @@ def _read_body(
         reading.note = sitemaps.read_xml(text, root, links, reading.dates) or reading.note
         # A feed's own date and a sitemap's generator comment change with every request; the entries do not.
         reading.fingerprint = xxh3_64_intdigest(repr((list(links.kinds), reading.dates)).encode()) or 1
-    elif not root and (kind is Kind.SITEMAP or _TEXT_SITEMAP.search(path)):
+    elif not _MARKUP.match(head) and (kind is Kind.SITEMAP or _TEXT_SITEMAP.search(path)):
         reading.page_type = PageType.SITEMAP
         sitemaps.read_text(_text(head, _limited(chunks, MAX_SITEMAP_BYTES, reading), charset), links)
     elif media_type == "image/svg+xml":
         reading.page_type = PageType.ASSET
         html.read_page(html.from_xhtml(b"".join(_limited(chunks, MAX_STYLE_BYTES, reading))), charset, links, token)
-    elif _is_html(media_type, root):
+    elif _is_html(media_type, head, charset):
         data = b"".join(_limited(chunks, MAX_HTML_BYTES, reading))
         if "xml" in media_type:
             data, charset = html.from_xhtml(data), charset or _declared(head)
         page = html.read_page(data, charset, links, token)
-        _judge(url, data, page, links, reading)
+        reading.sketch = xxh3_64_intdigest(data) or 1
         return page
     return None
 
 
-def _judge(url: str, data: bytes, page: html.Page, links: Links, reading: Reading) -> None:
-    pages, requisites, _, _ = links.by_kind()
+def _judge(url: str, page: html.Page, reading: Reading) -> None:
     brief = judging.brief_text(page)
     reading.note = reading.note or page.note
-    reading.soft_error = judging.says_missing(page, brief)
-    reading.needs_script = judging.needs_script(page, brief, len(pages))
-    reading.page_type = PageType.ERROR if reading.soft_error else judging.page_type(url, page, len(pages))
-    images = [image for image in requisites if ".js" not in image and ".css" not in image]
-    echoes = reading.soft_error or judging.says_no_results(url, page)
-    reading.fingerprint, reading.sketch = likeness.hashes(
-        url, page.text, f"{page.title} {page.heading}", images, echoes=echoes
-    )
-    if reading.needs_script:  # its content is in its scripts: two shells with the same words are not the same page
-        reading.sketch = xxh3_64_intdigest(data) or 1
+    reading.soft_error = judging.says_missing(url, page, brief)
+    reading.needs_script = judging.needs_script(page, brief, len(reading.pages))
+    reading.page_type = PageType.ERROR if reading.soft_error else judging.page_type(url, page, len(reading.pages))
+    empty = reading.soft_error or judging.says_no_results(url, page)
+    reading.fingerprint, sketch = likeness.hashes(url, page, reading.pages, reading.requisites, empty=empty)
+    # A shell's content is in its scripts, so two with the same words need not be alike: the hash of its bytes stays.
+    if not reading.needs_script:
+        reading.sketch = sketch
 
 
 @functools.lru_cache(256)
@@ -221,14 +222,18 @@ def _text(head: bytes, chunks: Chunks, charset: str | None) -> Iterator[str]:
 
 def _root(head: bytes, charset: str | None) -> str:
     """The name of the first element, in lower case."""
-    match = _ROOT.match(webencodings.decode(head[:_SNIFF_BYTES], charset or "utf-8")[0])
+    wide = head.startswith((b"\xff\xfe", b"\xfe\xff")) or b"\0" in head[:2]
+    head = head[:_SNIFF_BYTES]
+    match = _ROOT.match(webencodings.decode(head, charset or "utf-8")[0] if wide else head.decode("latin-1"))
     return match[1].lower() if match else ""
 
 
-def _is_html(media_type: str, root: str) -> bool:
-    if media_type in _UNKNOWN_TYPES:
-        return _HTML_ROOT.fullmatch(root) is not None
-    return media_type in _HTML_TYPES or (media_type.endswith("/xml") and root in ("html", "!doctype"))
+def _is_html(media_type: str, head: bytes, charset: str | None) -> bool:
+    if media_type in _HTML_TYPES:
+        return True
+    if (media_type in _UNKNOWN_TYPES or media_type.endswith("/xml")) and (markup := _MARKUP.match(head)):
+        return not (markup[1] or "xml" in media_type) or _root(head, charset) in ("html", "!doctype")
+    return False
 
 
 def _limited(chunks: Chunks, limit: int, reading: Reading) -> Chunks:

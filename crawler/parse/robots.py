@@ -14,7 +14,8 @@ MAX_DELAY_S = 86400.0
 _MAX_WORK = 4_000_000
 _SEARCH_OVERHEAD = 100
 
-_LINE = re.compile(r"[ \t\xef\xbb\xbf]*+([A-Za-z]++(?:[-_ ](?i:agent|delay|map))?)(?:[ \t]*+:|[ \t])([^#]*)")
+_BOM = re.compile(rb"\A\xef(?:\xbb\xbf?)?")
+_LINE = re.compile(r"[ \t]*+([A-Za-z]++(?:[-_ ](?i:agent|delay|map))?)(?:[ \t]*+:|[ \t])([^#]*)")
 _AGENT = re.compile(r"\*(?!\S)|[a-z_-]*")
 _DELAY = re.compile(r"\d+(?:[.,]\d*)?|\.\d+")
 _DISALLOW = frozenset({"disallow", "dissallow", "dissalow", "disalow", "diasllow", "disallaw"})
@@ -68,16 +69,20 @@ class Robots:
         delays: dict[str, float] = {}
         sitemaps: dict[str, None] = {}
         agents: set[str] = set()
-        in_rules = False
-        for line in content.splitlines():
+        waiting: set[str] = set()  # a Crawl-delay ends no group, but is meant for the agents named since the last one
+        in_rules = delayed = False
+        for line in _BOM.sub(b"", content).splitlines():
             if not (match := _LINE.match(line.decode("latin-1"))):
                 continue
             key, value = re.sub("[-_ ]", "", match[1].lower()), match[2].strip(" \t\v\f")
             if key == "useragent":
+                if in_rules or delayed:
+                    waiting, delayed = set(), False
                 if in_rules:
                     agents, in_rules = set(), False
                 if (name := _AGENT.findall(value.lower())[0]) in (token, "*"):
                     agents.add(name)
+                    waiting.add(name)
                     rules.setdefault(name, {})
             elif key == "allow" or key in _DISALLOW:
                 in_rules = True
@@ -86,7 +91,8 @@ class Robots:
                     for name in agents:
                         rules[name][rule] = None
             elif key == "crawldelay" and (number := _DELAY.match(value)):
-                for name in agents:
+                delayed = True
+                for name in waiting:
                     delays[name] = max(delays.get(name, 0.0), min(float(number[0].replace(",", ".")), MAX_DELAY_S))
             elif key == "sitemap" and value and len(sitemaps) < MAX_SITEMAPS:
                 sitemaps[value.encode("latin-1").decode(errors="replace")] = None

@@ -14,7 +14,7 @@ import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, NamedTuple
 
 from crawler.base.errors import UserError
 from crawler.base.seeds import Seed, parse_seed
@@ -23,6 +23,8 @@ __all__ = ["BadSeed", "Seed", "parse_seed", "read_seeds"]
 
 MAX_LINE_CHARS = 1 << 16
 _SAMPLE_LINES = 200
+_MAX_CELL_LINES = 100
+_FILLER = ' \t\n,;"\ufeff\x1a'
 _DELIMITERS = "\t,;|"
 _NOT_LISTS = {
     (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "is a spreadsheet, a document or a zip file: unpack it, or save it as CSV",
@@ -31,17 +33,9 @@ _NOT_LISTS = {
 }
 _MARKUP = re.compile(r"""\s*(?:<[?!]|<(?:html|urlset|sitemapindex|rss|feed|opml)\b|\[?\s*\{|\[\s*(?:"|$))""")
 # A header's name for the column of seeds, the most telling first.
-_HEADERS = [
-    re.compile(rf"(?:.*[\W_])?(?:{names})s?(?:[\W_].*)?", re.IGNORECASE)
-    for names in (
-        "seed",
-        "url|uri|loc",
-        "link|website|homepage|web",
-        "domain|host|hostname|origin",
-        "site|address|page",
-    )
-]
+_HEADERS = ("seed", "url|uri|loc", "link|website|homepage|web", "domain|host|hostname|origin", "site|address|page")
 _COMMENT = re.compile(r"""\s*(?:"?#|//(?:\s|$)|sep=.\s*$)""")
+_SEPARATOR = re.compile(r"[\s,;]+")
 _DECORATION = re.compile(r"^(?:[-*•]|\d+[.):]?)\s+|\s+#.*")
 _MEANT_AS_URL = re.compile(r"://|^\W*(?:https?\b|www\.)|^\S*[^\W\d]\.[^\W\d]\S*$", re.IGNORECASE)
 
@@ -51,6 +45,12 @@ class BadSeed:
     line: int
     text: str
     reason: str
+
+
+class _Table(NamedTuple):
+    delimiter: str
+    column: int  # of the seeds
+    last: bool  # no column follows it
 
 
 def read_seeds(path: str) -> Iterator[Seed | BadSeed]:
@@ -66,7 +66,7 @@ def read_seeds(path: str) -> Iterator[Seed | BadSeed]:
 
 
 def _lines(file: IO[bytes], name: str) -> Iterator[str]:
-    stream = io.BufferedReader(file)  # type: ignore[type-var]
+    stream: io.BufferedReader = io.BufferedReader(file)  # type: ignore[type-var]
     if stream.peek(2).startswith(b"\x1f\x8b"):
         stream = io.BufferedReader(gzip.GzipFile(fileobj=stream))  # type: ignore[arg-type]
     head = stream.peek(8)
@@ -85,8 +85,8 @@ def _seeds(lines: Iterator[str], name: str) -> Iterator[Seed | BadSeed]:
     sample: list[str] = []
     for line in lines:
         first.append(line)
-        if line.strip() and not _COMMENT.match(line):
-            sample.append(line.strip("\n"))
+        if line.strip() and not (_COMMENT.match(line) and line[1:2] not in tuple(_DELIMITERS)):
+            sample.append(line)
         if len(sample) == _SAMPLE_LINES or len(first) == 50 * _SAMPLE_LINES:
             break
     if sample and sample[0].count("\0") > 1:
@@ -97,7 +97,7 @@ def _seeds(lines: Iterator[str], name: str) -> Iterator[Seed | BadSeed]:
     table = _layout(sample, name)
     titles: set[str] = set()
     started = False
-    for number, text in _cells(lines, *table) if table else _entries(lines):
+    for number, text in _cells(lines, table) if table else _entries(lines):
         seed = "not UTF-8: save the file as UTF-8" if "\ufffd" in text else parse_seed(text)
         if isinstance(seed, Seed):
             started = True
@@ -114,44 +114,41 @@ def _is_seed(text: str) -> bool:
     return isinstance(parse_seed(text), Seed)
 
 
-def _split(line: str, delimiter: str) -> list[str]:
-    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-
-
 def _header_rank(cell: str) -> int:
-    """Above 0 for a name that people give to a column of seeds."""
-    cell = cell.strip()
+    """Above 0 for a name that people give to a column of seeds. "URL" outranks "Logo URL"."""
     if len(cell) > 40 or _MEANT_AS_URL.search(cell):
         return 0
-    return next((len(_HEADERS) - n for n, header in enumerate(_HEADERS) if header.fullmatch(cell)), 0)
+    words = re.findall(r"[a-z]+", cell.lower())
+    for n, names in enumerate(_HEADERS):
+        if any(re.fullmatch(f"(?:{names})s?", word) for word in words):
+            return 2 * (len(_HEADERS) - n) + (len(words) == 1)
+    return 0
 
 
-def _layout(sample: list[str], name: str) -> tuple[str, int] | None:
-    """(delimiter, column of the seeds) for a table. A URL may hold delimiters, so it takes evidence to be one."""
-    layouts = []
+def _layout(sample: list[str], name: str) -> _Table | None:
+    """A URL may hold delimiters, so it takes evidence to call a list a table."""
+    tables = []
     ambiguous = ""
     for delimiter in _DELIMITERS:
-        rows = [_split(line, delimiter) for line in sample if delimiter in line]
+        whole = sum(delimiter not in line and _is_seed(line) for line in sample)
+        rows = [row for _, row in _rows(sample, delimiter) if len(row) > 1]
         seeds = [{n: s for n, cell in enumerate(row[:100]) if isinstance(s := parse_seed(cell), Seed)} for row in rows]
         data = [row for row, found in zip(rows, seeds, strict=True) if found]
-        undelimited = sum(delimiter not in line and _is_seed(line) for line in sample)
+        all_seeds = all(len(found) == len(row[:100]) for row, found in zip(rows, seeds, strict=True))
+        quoted = any(line.startswith('"') and delimiter in line.rpartition('"')[2] for line in sample)
+        evident = quoted or delimiter == "\t" or any(map(_is_columns, data))
         for column in {column for found in seeds for column in found}:
-            above = itertools.takewhile(lambda pair: column not in pair[1], zip(rows, seeds, strict=True))  # noqa: B023
-            header = max((_header_rank(row[column]) for row, _ in above if column < len(row)), default=0)
-            found = [row[column] for row in seeds if column in row]
-            if len(data) <= undelimited and not header:
-                continue
-            if header or column or delimiter == "\t" or any(_ends_at_delimiter(row) for row in data):
-                count = len(found) * 2 > len(data)
-                layouts.append((count, header, sum(not s.bare for s in found), len(found), -column, delimiter))
-            elif (
-                len(data) > 1 and not undelimited and not any("?" in row[0] or "=" in row[1] for row in data if row[1:])
-            ):
-                ambiguous = delimiter if all(row[1:] for row in data) else ambiguous
-    if layouts:
-        *_, column, delimiter = max(layouts)
-        return delimiter, -column
-    if ambiguous and not _header_rank(sample[0]):
+            above = rows[: next(n for n, found in enumerate(seeds) if found)]
+            header = max((_header_rank(row[column].strip()) for row in above if column < len(row)), default=0)
+            held = [found[column] for found in seeds if column in found]
+            if header or (evident and len(data) > whole and not all_seeds):
+                merit = (2 * len(held) > len(data), header, sum(not seed.bare for seed in held), len(held), -column)
+                tables.append((merit, _Table(delimiter, column, min(map(len, data)) == column + 1)))
+        if len(data) > 1 and not (whole or all_seeds or any("?" in row[0] or "=" in row[1] for row in data)):
+            ambiguous = delimiter
+    if tables:
+        return max(tables)[1]
+    if ambiguous and not _header_rank(sample[0].strip()):
         raise UserError(
             f"{name}: '{ambiguous}' may be part of each URL or start a second column: "
             f"add the first line 'url' for whole lines, or 'url{ambiguous}note' for columns"
@@ -159,52 +156,60 @@ def _layout(sample: list[str], name: str) -> tuple[str, int] | None:
     return None
 
 
-def _ends_at_delimiter(row: list[str]) -> bool:
-    """Whether a row that starts with a seed cannot well be one URL."""
-    if len(row) < 2:
-        return False
-    path = row[0].split("//")[-1].partition("/")[2]
-    return not (path or "?" in row[0]) or not row[-1] or any(" " in cell for cell in row[1:])
+def _is_columns(row: list[str]) -> bool:
+    """Whether a row that holds a seed cannot well be one URL."""
+    if not _is_seed(row[0]) or not row[-1].strip():
+        return True
+    after_host = row[0].split("://", 1)[-1].rstrip("/")
+    return not re.search("[/?]", after_host) or any(" " in cell and "://" not in cell for cell in row[1:])
 
 
-def _cells(lines: Iterable[str], delimiter: str, column: int) -> Iterator[tuple[int, str]]:
-    """(line number, text) of the seeds' column."""
+def _rows(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """(line number, cells). A quote that is never closed costs no row, where a CSV reader would lose all the rest."""
     numbered = enumerate(lines, 1)
     held: list[tuple[int, str]] = []
     while item := held.pop() if held else next(numbered, None):
         number, line = item
-        if _COMMENT.match(line):
+        if _COMMENT.match(line) and not line.startswith("#" + delimiter):  # a column of ranks is often headed #
             continue
-        row = _split(line, delimiter) if '"' in line else line.rstrip("\n").split(delimiter)
-        if row and row[-1].endswith(
-            "\n"
-        ):  # in an open quote: a cell of several lines, or a slip that must cost one row
-            ahead = [*reversed(held), *itertools.islice(numbered, max(0, 100 - len(held)))]
-            reader = csv.reader(
-                [line, *(text for _, text in ahead)], delimiter=delimiter, strict=True, skipinitialspace=True
-            )
+        if '"' not in line:
+            yield number, line.rstrip("\n").split(delimiter)
+            continue
+        row = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+        if row[-1].endswith("\n"):
+            ahead = [*reversed(held), *itertools.islice(numbered, max(0, _MAX_CELL_LINES - len(held)))]
+            reader = csv.reader([line, *(text for _, text in ahead)], delimiter=delimiter, strict=True)
             try:
                 row, used = next(reader), reader.line_num - 1
             except csv.Error:
                 row, used = line.replace('"', "").split(delimiter), 0
             held = ahead[used:][::-1]
+        yield number, row
+
+
+def _cells(lines: Iterable[str], table: _Table) -> Iterator[tuple[int, str]]:
+    """(line number, text) for the column of seeds."""
+    delimiter, column, last = table
+    for number, row in _rows(lines, delimiter):
         if column < len(row) and (cell := row[column].strip()):
+            if last and "?" in cell and delimiter != "\t" and len(row) > column + 1:  # a query that was not quoted
+                cell = delimiter.join(row[column:]).strip().rstrip(delimiter)
             yield number, cell
-        elif filled := [cell.strip() for cell in row if cell.strip()]:
-            yield number, filled[0] if len(row) == 1 else delimiter.join(row).strip()
+        elif "".join(row).strip(_FILLER):
+            text = delimiter.join(row).strip()
+            yield number, text if len(row) == 1 else f"(no URL) {text}"
 
 
 def _entries(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
     """(line number, text) for a plain list, without comments, bullets and ranks."""
     for number, line in enumerate(lines, 1):
         text = line.strip()
-        if not text or (text[0] in '#"/s' and _COMMENT.match(text)):
+        if not text.strip(_FILLER) or (text[0] in '#"/s' and _COMMENT.match(text)):
             continue
-        if " " in text or "\t" in text:
-            text = _DECORATION.sub("", text)
-            words = [word.rstrip(",;") for word in text.split()]
-            if all(map(_is_seed, words[:100])) and ("://" in words[-1] or "/" not in words[0]):
+        if " " in text or "," in text or ";" in text or "\t" in text:
+            text = _DECORATION.sub("", text).rstrip(",;")
+            words = [word.rstrip(",;") for word in text.split()] if "?" in text else _SEPARATOR.split(text)
+            if words[1:] and ("://" in words[-1] or "/" not in words[0]) and all(map(_is_seed, words[:100])):
                 yield from ((number, word) for word in words)
                 continue
-        if text.strip(',;"\ufeff\x1a'):
-            yield number, text
+        yield number, text
