@@ -65,6 +65,7 @@ def s3_server(bucket="orbweave"):
         command = [
             weed, "server", "-s3", f"-dir={folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3.config=s3.json",
             "-master.volumeSizeLimitMB=256", "-volume.max=100", "-volume.minFreeSpace=0",
+            "-master.peers=none",
             "-master.telemetry=false", "-s3.port.iceberg=0", f"-s3.localSocket={folder}/s3.sock",
             f"-filer.localSocket={folder}/filer.sock",
             *(f"-{name}={port}" for name, port in ports.items()),

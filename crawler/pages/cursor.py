@@ -44,6 +44,7 @@ class Cursor:
     def __init__(self, path: Path | None, out: IO[bytes]) -> None:
         self._path, self._out = path, out
         self._mode = os.fstat(out.fileno()).st_mode
+        self._piped = stat.S_ISFIFO(self._mode) or stat.S_ISSOCK(self._mode)
         self.offsets: dict[str, int] = {}
         if path:
             try:
@@ -74,19 +75,26 @@ class Cursor:
         poll.register(self._out, select.POLLERR)
         if poll.poll(0):
             raise BrokenPipeError
-        return int(struct.unpack("i", fcntl.ioctl(self._out, termios.FIONREAD, bytes(4)))[0])
+        request = termios.FIONREAD if stat.S_ISFIFO(self._mode) else termios.TIOCOUTQ
+        return int(struct.unpack("i", fcntl.ioctl(self._out, request, bytes(4)))[0])
+
+    def interrupted(self) -> None:
+        """What is in a file is delivered. A pipe's reader may have been stopped along with us."""
+        if not self._piped:
+            self.tick(last=True)
 
     def tick(self, last: bool = False) -> None:
-        now, is_pipe = time.monotonic(), stat.S_ISFIFO(self._mode)
+        """Save what has been delivered. The `last` call waits until a pipe is empty."""
+        now = time.monotonic()
         if (last or now - self._marked_at >= SAVE_EVERY_S) and self.offsets != self._marked:
             self._marked, self._marked_at = dict(self.offsets), now
-            if is_pipe:
+            if self._piped:
                 self._in_pipe.append((self._written, self._marked))
             else:
                 if stat.S_ISREG(self._mode):
                     os.fsync(self._out.fileno())
                 self._save(self._marked)
-        if not is_pipe:
+        if not self._piped:
             return
         unread = self._unread_bytes()
         while last and unread and self._path:

@@ -30,7 +30,7 @@ def pages(store: Store, versions: Iterable[Version], fault: Callable[[str], None
 
     def load(version: Version) -> Page | str:
         if version.content is None:
-            return f"{version.entry.url}: the response of {version.entry.original} is in none of these files"
+            return f"{version.entry.url}: the response of {version.entry.refers_to} is in none of these files"
         try:
             page = Page.of(store.record(version.content))
         except Damaged as error:

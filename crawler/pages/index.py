@@ -17,11 +17,15 @@ WARC, OPEN, INDEX, JOURNAL = ".warc.gz", ".warc.gz.open", ".cdxj", ".journal"
 FINISH = ".finish"  # asks a live writer to finish the file
 REVISIT = "warc/revisit"
 _WWW = re.compile(r"^www\d*\.")
+_NESTED_ESCAPE = re.compile(r"%(?:25)+")
+_SESSION = re.compile(
+    r"(?:(?:jsessionid|phpsessid|sid)=[0-9a-z]{32}|aspsessionid[a-z]{8}=[a-z]{24}|cfid=[^&]+&cftoken=[^&]+)(?:&|$)"
+)
 _UNESCAPED = "!\"$&'()*+,-./:;<=>?@[\\]^_`{|}~"
 
 
 class Entry(msgspec.Struct, gc=False, omit_defaults=True):
-    """One capture. Numbers are text, as replay tools expect."""
+    """One capture. Numbers are text, as replay tools expect. pywb has its own meaning for a field named `original`."""
 
     url: str
     mime: str
@@ -32,7 +36,7 @@ class Entry(msgspec.Struct, gc=False, omit_defaults=True):
     filename: str
     date: str  # the WARC-Date, finer than the line's timestamp
     start: str  # the offset of the request record, which lies just before
-    original: str = ""  # of a revisit: the date of the response that it stands for
+    refers_to: str = ""  # of a revisit: the date of the response that it stands for
 
     @property
     def end(self) -> int:
@@ -67,12 +71,18 @@ def host_key(authority: str) -> str:
 def key(url: str) -> str:
     """The SURT form by which replay tools look a URL up. Several URLs may share one."""
     authority, _, target = url.partition("://")[2].partition("/")
-    if "%" in target or " " in target:
-        target = quote_from_bytes(unquote_to_bytes(target), _UNESCAPED)
-    path, _, query = target.lower().partition("?")
-    if query:
+    path, _, query = target.partition("?")
+    path = "/".join(filter(None, _plain(path).split("/")))
+    if query := query and _SESSION.sub("", _plain(query), 1):
         query = "?" + "&".join(sorted(query.split("&"), key=lambda pair: pair.split("=", 1)))
-    return f"{host_key(authority)})/{path.removesuffix('/')}{query}"
+    return f"{host_key(authority)})/{path}{query}"
+
+
+def _plain(text: str) -> str:
+    """In lower case, with only the escapes that cannot be done without."""
+    if "%" in text or " " in text:
+        text = quote_from_bytes(unquote_to_bytes(_NESTED_ESCAPE.sub("%", text)), _UNESCAPED)
+    return text.lower()
 
 
 def sound_lines(journal: Iterable[bytes], size: int) -> tuple[list[bytes], int]:

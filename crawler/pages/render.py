@@ -24,7 +24,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 MAX_BODY_BYTES = 2**25
 _BATCH_PAGES, _BATCH_BYTES = 32, 2**20
-_BATCHES_ALONE = 8  # a small export is over before a worker has started
+_BATCHES_ALONE = 16  # a small export is over before a worker has started
 _MAX_WORKERS = 8
 _NOT_PAGES = (PageType.SITEMAP, PageType.ASSET)
 
@@ -75,6 +75,8 @@ def _line(page: Page, reading: Reading, **more: str) -> bytes:
         "media_type": media_type(page.headers), "digest": page.digest, "truncated": page.truncated, "title": title,
         "text": text, "links": list(reading.pages),
     }  # fmt: skip
+    if reading.redirect:
+        fields["location"] = reading.redirect
     return msgspec.json.encode(fields) + b"\n"
 
 

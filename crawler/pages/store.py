@@ -155,8 +155,8 @@ def _histories(lines: Iterable[bytes]) -> Iterator[list[Version]]:
         ordered = sorted(map(index.parse, sharing_key), key=lambda entry: (entry.url, entry.date))
         for _, sharing_url in itertools.groupby(ordered, lambda entry: entry.url):
             entries = list(sharing_url)
-            responses = {entry.date: entry for entry in entries if not entry.original}
-            yield [Version(entry, responses.get(entry.original) if entry.original else entry) for entry in entries]
+            responses = {entry.date: entry for entry in entries if not entry.refers_to}
+            yield [Version(entry, responses.get(entry.refers_to) if entry.refers_to else entry) for entry in entries]
 
 
 class Store:

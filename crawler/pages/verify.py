@@ -67,7 +67,7 @@ def verify(store: Store, reindex: bool, tell: Callable[[str], None]) -> Verdict:
             for version in history:
                 if version.content is None:
                     entry = version.entry
-                    fault(f"{entry.filename}: the revisit of {entry.url} lacks its original of {entry.original}")
+                    fault(f"{entry.filename}: the revisit of {entry.url} lacks its original of {entry.refers_to}")
     except Damaged:
         if not verdict.faults:
             raise

@@ -1,6 +1,7 @@
 """`orbweave pages`: lists, reads, verifies, removes and exports what is in a page store. No daemon is needed."""
 
 import argparse
+import codecs
 import contextlib
 import io
 import os
@@ -147,7 +148,7 @@ def _store(shelves: list[Shelf]) -> Store:
 def _list(args: argparse.Namespace) -> int:
     def as_text(version: Version) -> bytes:
         entry, content = version.entry, version.content or version.entry
-        size = "revisit" if entry.original else human_bytes(int(entry.length))
+        size = "revisit" if entry.refers_to else human_bytes(int(entry.length))
         media_type = printable(content.mime) or "-"
         return f"{entry.date[:19]}Z  {entry.status}  {size:>8}  {media_type:<24}  {printable(entry.url)}\n".encode()
 
@@ -155,7 +156,7 @@ def _list(args: argparse.Namespace) -> int:
         entry = version.entry
         fields = {
             "url": entry.url, "time": entry.date, "status": int(entry.status),
-            "media_type": (version.content or entry).mime, "revisit_of": entry.original or None,
+            "media_type": (version.content or entry).mime, "revisit_of": entry.refers_to or None,
             "digest": entry.digest, "file": entry.filename, "offset": int(entry.offset), "length": int(entry.length),
         }  # fmt: skip
         return msgspec.json.encode(fields) + b"\n"
@@ -200,7 +201,9 @@ def _get(args: argparse.Namespace) -> int:
     store = _store(_shelves(args))
     version = _version(store, args.url.strip(), args.at or "")
     if not version.content:
-        raise UserError(f"{args.url} is as it was at {version.entry.original}, but that response is not in these files")
+        raise UserError(
+            f"{args.url} is as it was at {version.entry.refers_to}, but that response is not in these files"
+        )
     record = store.record(version.content)
     chunks, decoding = record.body, not (args.raw or args.headers) and "content-encoding" in record.headers
     if args.headers:
@@ -209,8 +212,6 @@ def _get(args: argparse.Namespace) -> int:
         chunks = content(record.headers, cast(IO[bytes], _Forward(record.body)), MAX_DECODED_BYTES)
     size = 0
     if sys.stdout.isatty():  # a page must not steer the terminal
-        import codecs
-
         for text in codecs.iterdecode(chunks, "utf-8", "replace"):
             sys.stdout.write(re.sub(r"[^\n\t]+", lambda run: printable(run[0]), text.replace("\r", "")))
     else:
@@ -303,7 +304,12 @@ def _export(args: argparse.Namespace) -> int:
     if following:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0 if args.follow else 143))
         with _output(args.output, append=True) as out:
-            follow.changes(shelves, Cursor(args.cursor, out), domain, args.follow, fault)
+            cursor = Cursor(args.cursor, out)
+            try:
+                follow.changes(shelves, cursor, domain, args.follow, fault)
+            except (SystemExit, KeyboardInterrupt):
+                cursor.interrupted()
+                raise
         return 1 if faults else 0
     store = _store(shelves)
     with _output(args.output, append=False) as out:

@@ -1,7 +1,6 @@
 """What the page store costs: writing, recovery, `pages get` among a million captures, and export."""
 
 import hashlib
-import os
 import random
 import subprocess
 import sys
@@ -61,15 +60,19 @@ def cpu_s(work, *arguments):
     return time.process_time() - began
 
 
+# A child's peak memory counts what it was forked from, so a small process starts it.
+MEASURE = """
+import resource, subprocess, sys, time
+began = time.monotonic()
+subprocess.run([sys.executable, "-m", "dispatcher", "pages", *sys.argv[1:]], stdout=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.monotonic() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000)
+"""
+
+
 def command(*words):
     """(wall seconds, CPU seconds with its workers, peak MB of its largest process)"""
-    began = time.monotonic()
-    # A child's peak counts what it was forked from, so a small shell starts it.
-    line = ["sh", "-c", '"$@"; exit $?', "sh", sys.executable, "-m", "dispatcher", "pages", *map(str, words)]
-    with subprocess.Popen(line, stdout=subprocess.DEVNULL) as child:
-        _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0, words
-    return time.monotonic() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000
+    return tuple(map(float, subprocess.check_output([sys.executable, "-c", MEASURE, *words]).split()))
 
 
 def main():
@@ -83,9 +86,8 @@ def main():
         trio.run(fill, root / "more", pages, 20_000)
         for folder, count in (("page", 4000), ("more", 20_000)):
             wall_s, used_s, peak = command("export", root / folder)
-            print(
-                f"export {count:,} pages: {count / wall_s:,.0f} a second, {used_s / count * 1e6:.0f} µs of CPU each, {peak:.0f} MB"
-            )
+            each_us = used_s / count * 1e6
+            print(f"export {count:,} pages: {count / wall_s:,.0f} a second, {each_us:.0f} µs of CPU, {peak:.0f} MB")
         trio.run(fill, root / "many", [capture(b"<p>tiny")], 999_800, True)
         for state in ("a fifth of them in an open file", "all in finished files"):
             wall_s, used_s, _ = min(command("get", url(n), root / "many") for n in (5, 500_000, 999_000))

@@ -329,6 +329,7 @@ def test_digests_are_base32(digest):
         ("https://www.example.com/", "com,example)/"),
         ("http://a.example.com:8080/A/b/?z=1&a=2", "com,example,a:8080)/a/b?a=2&z=1"),
         ("http://example.com/caf%C3%A9%20x/%7Eme?", "com,example)/caf%c3%a9%20x/~me"),
+        ("http://example.com//a//%2541?PHPSESSID=" + "0f" * 16 + "&x=1", "com,example)/a/a?x=1"),
         ("http://127.0.0.1:81/x", "1,0,0,127:81)/x"),
     ],
 )
