@@ -10,6 +10,7 @@ from typing import cast
 import can_ada
 
 MAX_URL_BYTES = 4096
+_LONG_HOST = re.compile(r"[\0- ]*+(?:(?:https?|ftp|wss?|file):[/\\]++|[/\\]{2,}+)[^/\\?#]{1024}", re.IGNORECASE)
 _REPEATS = re.compile(r"((?:/[^/]++){1,8}?)\1{3}(?=/|$)")
 
 
@@ -24,6 +25,8 @@ class Unusable(enum.Enum):
 
 def parse_url(text: str, base: can_ada.URL | None = None) -> can_ada.URL | None:
     """The URL as the standard reads it, whatever its scheme; None if it is not valid."""
+    if len(text) > 1024 and _LONG_HOST.match(text):  # Punycode takes time by the square of the length
+        return None
     try:
         return can_ada.parse(text) if base is None else base + text
     except (ValueError, TypeError):

@@ -90,7 +90,7 @@ def _inflate(chunks: Chunks, rest: list[bytes] | None = None) -> Chunks:
         while True:
             try:
                 piece = inflater.decompress(chunk, _CHUNK_BYTES)
-            except isal_zlib.IsalError:
+            except isal_zlib.error:  # type: ignore[misc]  # its stub calls the class an instance
                 return
             yield piece
             if inflater.eof:

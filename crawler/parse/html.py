@@ -1,6 +1,6 @@
 """HTML, as a browser parses it: its links, its words and a few marks of its shape. Only this module uses turbohtml.
 
-A tree takes up to 50 times the size of its source, so a large page is parsed a slice at a time.
+A tree takes up to 300 times the size of its source, so a large page is parsed a slice at a time.
 """
 
 import re
@@ -16,12 +16,14 @@ from crawler.base.kinds import Kind
 from crawler.parse import references
 from crawler.parse.links import Links
 
-MAX_TAGS = 2_000_000
+MAX_ELEMENTS = 1_000_000
 MAX_DEPTH = 500
-SLICE_BYTES = 2 << 20
+SLICE_BYTES = 1 << 19
+# An unclosed <a> or <b> is copied into every later block, attributes and all: a page can hold far more than its size.
+MAX_VALUE_CHARS = 64 << 20
+_TOO_COMPLEX = "HTML too complex"
 
 _FRAMES = {"area": "href", "frame": "src", "iframe": "src"}
-_ANCHORS_AND_FRAMES = "|".join(f"//{tag}/@{name}" for tag, name in {"a": "href", **_FRAMES}.items())
 _REQUISITES = {
     "img": ("src", "srcset", "data-src", "data-srcset"),
     "source": ("src", "srcset", "data-src", "data-srcset"),
@@ -41,6 +43,8 @@ _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/rdf+x
 _RAW_TEXT = ("script", "style", "textarea", "title", "xmp", "iframe", "noembed", "noframes", "plaintext")
 _UNSEEN = "script,style,template,noscript,iframe,noembed"
 _SELF_CLOSED = re.compile(rb"<(script|style|textarea|title|iframe)(\s[^<>]*+)?(?<=/)>|<(title|script|style)/>")
+_NOT_ASCII = re.compile(rb"[\x80-\xff](?:.{0,4096}[\0-/<]|.{0,4096})", re.DOTALL)
+_NAMES_URL = re.compile(r"(?:url|image-set)\(", re.IGNORECASE)
 _END_MARK = "\ufdd0"
 
 
@@ -58,24 +62,26 @@ class Page:
     scripted: bool = False
     noscript: str = ""
     note: str = ""
+    value_chars: int = 0  # read so far from attributes, styles and scripts
 
 
 def read_page(data: bytes, charset: str | None, links: Links, token: str) -> Page:
     page = Page()
-    tags = 0
+    elements = 0
     for document, encoding, source in _documents(data, charset):
         links.encoding = encoding
         _read_elements(document, page, links, token)
-        # The parser flattens what lies deeper. To look for that costs a walk, which only large pages pay.
-        if len(source) > 1 << 17 and document.xpath("/*" * MAX_DEPTH):
-            page.note = "HTML nested too deeply"
+        if count := _count_elements(document, source):
+            elements += count
+            if document.xpath("/*" * MAX_DEPTH):  # the parser has flattened what lay deeper
+                page.note = "HTML nested too deeply"
         text = " ".join(document.remove(_UNSEEN).stripped_strings).replace("\xa0", " ")
         if page.text:
             page.rest = xxh3_64_intdigest(text.encode(errors="replace"), page.rest)
         else:
             page.text = text
-        if isinstance(source, str) and (tags := tags + source.count("<")) > MAX_TAGS:
-            page.note = page.note or "too many HTML tags"
+        if elements > MAX_ELEMENTS or page.value_chars > MAX_VALUE_CHARS:
+            page.note = page.note or _TOO_COMPLEX
             break
         if links.full:
             break
@@ -85,11 +91,24 @@ def read_page(data: bytes, charset: str | None, links: Links, token: str) -> Pag
 def readable(data: bytes, charset: str | None) -> tuple[str, str]:
     """(title, text), with a line for each block."""
     title, texts = "", []
-    for document, _, _ in _documents(data, charset):
+    elements = 0
+    for document, _, source in _documents(data, charset):
         if not title and (element := document.select_one("title:not(svg *)")):
             title = " ".join(element.text.split())
-        texts.append(document.remove(_UNSEEN + ",title,[hidden]").to_text().replace(_END_MARK, ""))
+        elements += _count_elements(document, source)
+        # Drawn as a grid, a table pads every row to its widest: a gigabyte of spaces from a small page.
+        document.remove(_UNSEEN + ",title,[hidden]").strip_tags("table,thead,tbody,tfoot")
+        for part in document.select("tr,td,th"):
+            part.append(Element("br") if part.tag == "tr" else turbohtml.Text(" "))
+        texts.append(document.to_text().replace(_END_MARK, ""))
+        if elements > MAX_ELEMENTS:
+            break
     return title, "\n".join(texts).strip()
+
+
+def _count_elements(document: Document, source: str | bytes) -> int:
+    """0 for a small page, which is spared the walk."""
+    return int(cast(float, document.xpath("count(//*)"))) if len(source) > 1 << 17 else 0
 
 
 def from_xhtml(data: bytes) -> bytes:
@@ -112,7 +131,11 @@ def _documents(data: bytes, charset: str | None) -> Iterator[tuple[Document, str
         return
     import webencodings
 
-    encoding = (parse(data[: data.rfind(b"<", 1024, SLICE_BYTES) % SLICE_BYTES], charset).encoding or "utf-8").lower()
+    # The parser judges the encoding from the start of the page and from the first text that is not ASCII.
+    sample = data[: data.rfind(b"<", 1024, SLICE_BYTES) % SLICE_BYTES]
+    if sample.isascii() and (later := _NOT_ASCII.search(data)):
+        sample += later[0]
+    encoding = (parse(sample, charset).encoding or "utf-8").lower()
     text = webencodings.decode(data, encoding)[0]
     start, opener = 0, ""
     while start < len(text):
@@ -137,25 +160,43 @@ def _left_open(document: Document) -> str:
 
 def _read_elements(document: Document, page: Page, links: Links, token: str) -> None:
     elements = [(element.tag, element) for element in document.iter_elements(_TAGS)]
-    anchors = "//a/@href"
+    framed = False
     for tag, element in elements:
         if tag == "base" and not page.based and (href := element.attr("href")) is not None:
             page.based = True
             links.rebase(href)
         elif tag in _FRAMES:
-            anchors = _ANCHORS_AND_FRAMES
+            framed = True
     for tag, element in elements:
         if tag == "link":
             _read_link(element, links)
         elif tag == "meta":
             _read_meta(element, page, token)
-        else:
+        elif not links.full:
             _read_other(element, tag, page, links)
-    for element in document.select('[style*="url(" i],[style*="image-set(" i],[background]'):
-        links.add_all(references.in_css(element.attr("style") or ""), Kind.REQUISITE)
-        if image := (element.attr("background") or "").strip():
+    for element in document.select("[style],[background]"):
+        style, image = element.attr("style") or "", element.attr("background") or ""
+        if not _affords(page, style + image):
+            return
+        if "(" in style and _NAMES_URL.search(style):
+            links.add_all(references.in_css(style), Kind.REQUISITE)
+        if image and not image.isspace():
             links.add(image, Kind.REQUISITE)
-    links.add_anchors(cast(list[str], document.xpath(anchors)))
+    # Most anchors of a page repeat one another but for the fragment, and resolving is the dear part.
+    hrefs: dict[str, str] = {}
+    chars = page.value_chars
+    for element in document.iter_elements(("a", *_FRAMES) if framed else "a"):
+        if (href := element.attr(_FRAMES.get(element.tag, "href") if framed else "href")) is not None:
+            if (chars := chars + len(href)) > MAX_VALUE_CHARS:
+                break
+            hrefs[href.partition("#")[0]] = href
+    page.value_chars = chars
+    links.add_anchors(hrefs.values())
+
+
+def _affords(page: Page, value: str) -> bool:
+    page.value_chars += len(value)
+    return page.value_chars <= MAX_VALUE_CHARS
 
 
 def _read_link(element: Element, links: Links) -> None:
@@ -193,10 +234,10 @@ def _read_other(element: Element, tag: str, page: Page, links: Links) -> None:
         case "script":
             language = (element.attr("type") or "").strip().lower()
             page.scripted |= language in ("", "module") or "script" in language
-            if language == "module":
-                links.add_all(references.in_module(element.text), Kind.REQUISITE)
-        case "style":
-            links.add_all(references.in_css(element.text), Kind.REQUISITE)
+            if language == "module" and _affords(page, script := element.text):
+                links.add_all(references.in_module(script), Kind.REQUISITE)
+        case "style" if _affords(page, css := element.text):
+            links.add_all(references.in_css(css), Kind.REQUISITE)
         case "input" if (element.attr("type") or "").lower() == "image":
             links.add_all(filter(None, [element.attr("src")]), Kind.REQUISITE)
         case "article":

@@ -9,7 +9,7 @@ from crawler.base.kinds import Kind
 from crawler.base.urls import Unusable, canonical, parse_url
 
 # Under a long base, a short page can name gigabytes of URLs. Links that are dropped count against this too.
-MAX_LINK_BYTES = 64 << 20
+MAX_LINK_BYTES = 32 << 20
 _REASONS = {Unusable.MALFORMED: "not valid", Unusable.TOO_LONG: "too long", Unusable.REPEATS: "repeating path"}
 _ASSET = re.compile(
     r"[^?]*\.(?:a?png|avif|bmp|css|eot|flac|gif|ico|jpe?g|jxl|m4[av]|m?js|mov|mp[34]|og[agv]|opus|[ot]tf|svgz?|tiff?"
@@ -43,7 +43,7 @@ class Links:
     def resolve(self, href: str) -> str | None:
         url = canonical(href if href.isascii() else self._in_query_encoding(href), self._base)
         if isinstance(url, str):
-            self._bytes_left -= len(url)
+            self._bytes_left -= len(url) + 32
             return url
         if url is not Unusable.SCHEME:
             self.left_out[_REASONS[url]] = self.left_out.get(_REASONS[url], 0) + 1
@@ -66,10 +66,9 @@ class Links:
             self.kinds[url] = kind
         return url
 
-    def add_anchors(self, hrefs: list[str]) -> None:
+    def add_anchors(self, hrefs: Iterable[str]) -> None:
         """Links that a reader follows. They are pages even if also named as requisites, unless plainly assets."""
-        # Most anchors of a page repeat one another but for the fragment, and resolving is the dear part.
-        for href in {href.partition("#")[0]: href for href in hrefs}.values():
+        for href in hrefs:
             if url := self.add(href, _PAGE):
                 if self.kinds[url] is _REQUISITE and not _ASSET.match(url):
                     self.kinds[url] = _PAGE

@@ -13,7 +13,7 @@ from crawler.base.kinds import Kind, PageType
 from crawler.parse.dates import http_date
 from crawler.parse.links import Links
 
-MAX_TAGS = 3_000_000
+MAX_TAGS = 2_000_000
 _MAX_FIELD_CHARS = 1 << 14
 
 ROOTS = {

@@ -14,7 +14,7 @@ import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, cast
 
 from crawler.base.errors import UserError
 from crawler.base.seeds import Seed, parse_seed
@@ -34,9 +34,10 @@ _NOT_LISTS = {
 _MARKUP = re.compile(r"""\s*(?:<[?!]|<(?:html|urlset|sitemapindex|rss|feed|opml)\b|\[?\s*\{|\[\s*(?:"|$))""")
 # A header's name for the column of seeds, the most telling first.
 _HEADERS = ("seed", "url|uri|loc", "link|website|homepage|web", "domain|host|hostname|origin", "site|address|page")
-_COMMENT = re.compile(r"""\s*(?:"?#|//(?:\s|$)|sep=.\s*$)""")
+# A row may start with # too: a spreadsheet's #N/A, a rank, or the header of the ranks.
+_COMMENT = re.compile(r"""\s*(?:"?#(?!(?:N/A|[A-Z/0]+[!?]|\d*)"?[\t,;]|\d+ \S+$)|//(?:\s|$)|```|sep=.\s*$)""")
 _SEPARATOR = re.compile(r"[\s,;]+")
-_DECORATION = re.compile(r"^(?:[-*•]|\d+[.):]?)\s+|\s+#.*")
+_DECORATION = re.compile(r"^(?:[-*•]|#?\d+[.):]?)\s+|\s+#.*")
 _MEANT_AS_URL = re.compile(r"://|^\W*(?:https?\b|www\.)|^\S*[^\W\d]\.[^\W\d]\S*$", re.IGNORECASE)
 
 
@@ -66,9 +67,9 @@ def read_seeds(path: str) -> Iterator[Seed | BadSeed]:
 
 
 def _lines(file: IO[bytes], name: str) -> Iterator[str]:
-    stream: io.BufferedReader = io.BufferedReader(file)  # type: ignore[type-var]
+    stream = io.BufferedReader(cast(io.RawIOBase, file))
     if stream.peek(2).startswith(b"\x1f\x8b"):
-        stream = io.BufferedReader(gzip.GzipFile(fileobj=stream))  # type: ignore[arg-type]
+        stream = io.BufferedReader(cast(io.RawIOBase, gzip.GzipFile(fileobj=stream)))
     head = stream.peek(8)
     for signatures, advice in _NOT_LISTS.items():
         if head.startswith(signatures):
@@ -85,7 +86,7 @@ def _seeds(lines: Iterator[str], name: str) -> Iterator[Seed | BadSeed]:
     sample: list[str] = []
     for line in lines:
         first.append(line)
-        if line.strip() and not (_COMMENT.match(line) and line[1:2] not in tuple(_DELIMITERS)):
+        if line.strip() and not _COMMENT.match(line):
             sample.append(line)
         if len(sample) == _SAMPLE_LINES or len(first) == 50 * _SAMPLE_LINES:
             break
@@ -96,7 +97,7 @@ def _seeds(lines: Iterator[str], name: str) -> Iterator[Seed | BadSeed]:
     lines = itertools.chain(first, lines)
     table = _layout(sample, name)
     titles: set[str] = set()
-    started = False
+    started = reported = False
     for number, text in _cells(lines, table) if table else _entries(lines):
         seed = "not UTF-8: save the file as UTF-8" if "\ufffd" in text else parse_seed(text)
         if isinstance(seed, Seed):
@@ -105,8 +106,9 @@ def _seeds(lines: Iterator[str], name: str) -> Iterator[Seed | BadSeed]:
         elif not started and number <= len(first) and not _MEANT_AS_URL.search(text):
             titles.add(text)
         elif text not in titles:  # files that were joined repeat their header
+            reported = True
             yield BadSeed(number, text[:200], seed)
-    if titles and not started:
+    if not (started or reported):
         raise UserError(f"{name} holds no URL: give one URL or domain name to a line, or a CSV column of them")
 
 
@@ -170,7 +172,7 @@ def _rows(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]
     held: list[tuple[int, str]] = []
     while item := held.pop() if held else next(numbered, None):
         number, line = item
-        if _COMMENT.match(line) and not line.startswith("#" + delimiter):  # a column of ranks is often headed #
+        if _COMMENT.match(line):
             continue
         if '"' not in line:
             yield number, line.rstrip("\n").split(delimiter)
@@ -204,7 +206,7 @@ def _entries(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
     """(line number, text) for a plain list, without comments, bullets and ranks."""
     for number, line in enumerate(lines, 1):
         text = line.strip()
-        if not text.strip(_FILLER) or (text[0] in '#"/s' and _COMMENT.match(text)):
+        if not text.strip(_FILLER) or (text[0] in '#"/`s' and _COMMENT.match(text)):
             continue
         if " " in text or "," in text or ";" in text or "\t" in text:
             text = _DECORATION.sub("", text).rstrip(",;")

@@ -210,6 +210,23 @@ def test_slices_give_the_links_of_the_whole(parts):
     assert (sliced.pages, sliced.requisites, sliced.note) == (whole.pages, whole.requisites, "")
 
 
+def test_copies_of_unclosed_elements_are_bounded(monkeypatch):
+    monkeypatch.setattr(html, "MAX_VALUE_CHARS", 100_000)
+    for attribute in ("href", "style"):
+        assert read(f"<p><a {attribute}={'x' * 1000}>" + "<p>x" * 1000).note == "HTML too complex"
+    monkeypatch.setattr(html, "MAX_ELEMENTS", 100_000)
+    assert read("<p><b><i><u><s><em><tt>" + "<p>xxxx" * 20_000).note == "HTML too complex"
+
+
+def test_a_large_page_that_starts_in_ascii_is_still_read_as_utf8():
+    assert short(read("<p>word" * 100_000 + "<a href=/é>").pages) == "/%C3%A9"
+
+
+def test_a_table_is_text_by_rows_without_padding():
+    body = b"<table><tr><td>wide cell<td>1<tr><td>a<td>2</table>"
+    assert [line for line in extract_text(SITE + "/", {}, body)[1].splitlines() if line] == ["wide cell 1", "a 2"]
+
+
 def test_extract_text():
     body = "<title> A\n title </title><style>p{}</style><h1>Caf\xe9</h1><p>One <b>two</b><script>no</script><p>Three"
     title, text = extract_text(SITE + "/", {"content-type": "text/html;charset=latin1"}, body.encode("latin-1"))

@@ -66,7 +66,8 @@ def test_rss():
 
 def test_atom():
     body = """<feed xml:base="/b/"><link href="/no"/><entry><source><link href="/no"/><updated>1999</updated></source>
-        <link rel="edit" href="/no"/><link href='1?a&amp;b'/><published>1970-02</published><updated>1971</updated></entry>
+        <link rel="edit" href="/no"/><link href='1?a&amp;b'/><published>1970-02</published>
+        <updated>1971</updated></entry>
         <entry xml:base="c/"><link rel="alternate" href="2"></link></entry></feed>"""
     found = read(body, "application/atom+xml")
     assert (short(found.pages), found.dates) == ("/b/1?a&b /b/c/2", {SITE + "/b/1?a&b": 365 * 86400})

@@ -49,8 +49,10 @@ def test_a_seed(text, seed):
 
 @pytest.mark.parametrize(
     "text",
-    ["", "URL", "12", "1.5", "me@a.test", "mailto:me@a.test", "tel:123", "ftp://a.test", "./list.txt", "http://[cut"]
-    + ["two words.test", "http://a.test,b", "*.a.test", "http://a.test/\tnote", "http://https://a.test/"],
+    [
+        *("", "URL", "12", "1.5", "me@a.test", "mailto:me@a.test", "tel:123", "ftp://a.test", "./list.txt"),
+        *("http://[cut", "two words.test", "http://a.test,b", "*.a.test", "http://a.test/\tx", "http://https://a.test"),
+    ],
 )
 def test_not_a_seed(text):
     assert isinstance(parse_seed(text), str)
@@ -68,10 +70,11 @@ def test_not_a_seed(text):
         f'Sites to keep,\r\n,\r\nName,URL\r\nOne,"{A}"\r\n,\r\nTwo,{B}\r\n',
         f"sep=;\nname;url\nOne, Inc;{A}\nname;url\nTwo;{B}\n",
         f"1,{A}\n2,{B}\n",
+        f"```csv\n#;url\n#N/A;{A}\n#3;{B}\n#4 is gone;no.test\n```\n",
         '1,"one.test/a?x=1,2"\n2,two.test/café\n',
         f"{A}\tThe first\n{B}\tThe second\n",
         f'"{A}",\n{B},\n',
-        f'Name,Website,Notes\nBooking.com,"one.test/a?x=1,2","two\nlines, http://no.test/"\nX.org,two.test/café,\n',
+        'Name,Website,Notes\nBooking.com,"one.test/a?x=1,2","two\nlines, http://no.test/"\nX.org,two.test/café,\n',
         f'Logo URL,URL\nhttp://no.test/,"{A}"\nhttp://no.test/,{B}\n',
         f"| Name | Link |\n|---|---|\n| One | {A} |\n| Two | {B} |\n",
         b"name;url\nCaf\xe9;" + f"{A}\nTwo;{B}".encode(),
@@ -112,6 +115,7 @@ def test_a_bad_line_costs_only_itself(read):
         ('<?xml version="1.0"?><urlset>', "sitemap's own URL"),
         (f'["{A}"]', "JSON"),
         (gzip.compress(A.encode())[:-9], "incomplete gzip"),
+        ("", "holds no URL"),
         ("Name,Town\nAnn,Leeds\n", "holds no URL"),
     ],
 )
