@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import cast
 
 import turbohtml
+import webencodings
 from turbohtml import Document, Element
 from xxhash import xxh3_64_intdigest
 
@@ -21,6 +22,7 @@ MAX_DEPTH = 500
 SLICE_BYTES = 1 << 19
 # An unclosed <a> or <b> is copied into every later block, attributes and all: a page can hold far more than its size.
 MAX_VALUE_CHARS = 64 << 20
+_SMALL_BYTES = 1 << 17
 _TOO_COMPLEX = "HTML too complex"
 
 _FRAMES = {"area": "href", "frame": "src", "iframe": "src"}
@@ -44,7 +46,6 @@ _RAW_TEXT = ("script", "style", "textarea", "title", "xmp", "iframe", "noembed",
 _UNSEEN = "script,style,template,noscript,iframe,noembed"
 _SELF_CLOSED = re.compile(rb"<(script|style|textarea|title|iframe)(\s[^<>]*+)?(?<=/)>|<(title|script|style)/>")
 _NOT_ASCII = re.compile(rb"[\x80-\xff](?:.{0,4096}[\0-/<]|.{0,4096})", re.DOTALL)
-_NAMES_URL = re.compile(r"(?:url|image-set)\(", re.IGNORECASE)
 _END_MARK = "\ufdd0"
 
 
@@ -70,7 +71,13 @@ def read_page(data: bytes, charset: str | None, links: Links, token: str) -> Pag
     elements = 0
     for document, encoding, source in _documents(data, charset):
         links.encoding = encoding
-        _read_elements(document, page, links, token)
+        # Searching every style is quick, but only in a small page are the copies of one too few to matter.
+        styled = (
+            "[style],[background]"
+            if len(source) > _SMALL_BYTES
+            else '[style*="url(" i],[style*="-set(" i],[background]'
+        )
+        _read_elements(document, styled, page, links, token)
         if count := _count_elements(document, source):
             elements += count
             if document.xpath("/*" * MAX_DEPTH):  # the parser has flattened what lay deeper
@@ -108,7 +115,7 @@ def readable(data: bytes, charset: str | None) -> tuple[str, str]:
 
 def _count_elements(document: Document, source: str | bytes) -> int:
     """0 for a small page, which is spared the walk."""
-    return int(cast(float, document.xpath("count(//*)"))) if len(source) > 1 << 17 else 0
+    return int(cast(float, document.xpath("count(//*)"))) if len(source) > _SMALL_BYTES else 0
 
 
 def from_xhtml(data: bytes) -> bytes:
@@ -129,8 +136,6 @@ def _documents(data: bytes, charset: str | None) -> Iterator[tuple[Document, str
         document = parse(data, charset)
         yield document, (document.encoding or "utf-8").lower(), data
         return
-    import webencodings
-
     # The parser judges the encoding from the start of the page and from the first text that is not ASCII.
     sample = data[: data.rfind(b"<", 1024, SLICE_BYTES) % SLICE_BYTES]
     if sample.isascii() and (later := _NOT_ASCII.search(data)):
@@ -158,7 +163,7 @@ def _left_open(document: Document) -> str:
     return ""
 
 
-def _read_elements(document: Document, page: Page, links: Links, token: str) -> None:
+def _read_elements(document: Document, styled: str, page: Page, links: Links, token: str) -> None:
     elements = [(element.tag, element) for element in document.iter_elements(_TAGS)]
     framed = False
     for tag, element in elements:
@@ -174,11 +179,11 @@ def _read_elements(document: Document, page: Page, links: Links, token: str) -> 
             _read_meta(element, page, token)
         elif not links.full:
             _read_other(element, tag, page, links)
-    for element in document.select("[style],[background]"):
+    for element in document.select(styled):
         style, image = element.attr("style") or "", element.attr("background") or ""
         if not _affords(page, style + image):
             return
-        if "(" in style and _NAMES_URL.search(style):
+        if "(" in style:
             links.add_all(references.in_css(style), Kind.REQUISITE)
         if image and not image.isspace():
             links.add(image, Kind.REQUISITE)

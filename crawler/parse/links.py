@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable
 from urllib.parse import quote_from_bytes
 
+import webencodings
+
 from crawler.base.kinds import Kind
 from crawler.base.urls import Unusable, canonical, parse_url
 
@@ -97,15 +99,10 @@ class Links:
 
 
 def _encode(query: str, encoding: str) -> bytes:
-    if encoding in _CODECS:
-        codec = codecs.lookup(_CODECS[encoding])
-    else:
-        import webencodings
-
-        codec = webencodings.lookup(encoding).codec_info
+    codec = codecs.lookup(_CODECS[encoding]) if encoding in _CODECS else webencodings.lookup(encoding).codec_info
     if encoding == "gbk":  # the web's has the euro sign, in one byte
         return b"\x80".join(part.encode("gbk", "web-query") for part in query.split("€"))
-    return codec.encode(query, "web-query")[0]
+    return bytes(codec.encode(query, "web-query")[0])
 
 
 def _as_reference(error: UnicodeError) -> tuple[str, int]:

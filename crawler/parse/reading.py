@@ -125,7 +125,8 @@ def _read(
     reading.pages, reading.requisites, reading.sitemaps, reading.feeds = links.by_kind()
     if page:
         _judge(url, page, reading)
-    if _NOFOLLOW.search(directives):
+    # A sitemap exists to be followed, whatever header its server puts on every file that is not a page.
+    if _NOFOLLOW.search(directives) and reading.page_type is not PageType.SITEMAP:
         followed = [target for target in reading.pages if target in redirects]
         if dropped := len(reading.pages) + len(reading.sitemaps) + len(reading.feeds) - len(followed):
             links.left_out["nofollow"] = dropped
@@ -216,7 +217,7 @@ def _declared(head: bytes) -> str | None:
 
 
 def _text(head: bytes, chunks: Chunks, charset: str | None) -> Iterator[str]:
-    texts: Iterator[str] = webencodings.iter_decode(chunks, _declared(head) or charset or "utf-8")[0]
+    texts: Iterator[str] = webencodings.iter_decode(chunks, charset or _declared(head) or "utf-8")[0]
     return texts
 
 

@@ -51,6 +51,10 @@ def test_text_is_a_sitemap_only_when_named_as_one():
     assert read(body, "text/plain").pages == []
 
 
+def test_nofollow_does_not_silence_a_sitemap():
+    assert short(read(urlset("<loc>/1</loc>"), "text/xml", headers={"x-robots-tag": "none"}).pages) == "/1"
+
+
 def test_rss():
     body = f"""<rss><channel><link>/no</link><lastBuildDate>NOW</lastBuildDate><atom:link rel="next" href="/f2"/>
         <item><guid>{SITE}/no</guid><link>/1</link><pubDate>Fri, 01 Jan 1971 00:00:00 GMT</pubDate>
