@@ -213,7 +213,7 @@ def test_slices_give_the_links_of_the_whole(parts):
 def test_copies_of_unclosed_elements_are_bounded(monkeypatch):
     monkeypatch.setattr(html, "MAX_VALUE_CHARS", 100_000)
     for attribute in ("href", "style"):
-        assert read(f"<p><a {attribute}={'x' * 1000}>" + "<p>x" * 1000).note == "HTML too complex"
+        assert read(f"<p><a {attribute}=url({'x' * 1000})>" + "<p>x" * 1000).note == "HTML too complex"
     monkeypatch.setattr(html, "MAX_ELEMENTS", 100_000)
     assert read("<p><b><i><u><s><em><tt>" + "<p>xxxx" * 20_000).note == "HTML too complex"
 
