@@ -21,7 +21,7 @@ class S3Server:
     endpoint: str
     bucket: str
     env: dict  # what a client needs in its environment
-    process: subprocess.Popen
+    process: subprocess.Popen  # SIGSTOP makes an outage
 
 
 def _free_ports(count):
@@ -34,7 +34,7 @@ def _make_bucket(server, log):
     from botocore.config import Config
     from botocore.exceptions import BotoCoreError, ClientError
 
-    config = Config(connect_timeout=1, read_timeout=10, retries={"total_max_attempts": 1})
+    config = Config(connect_timeout=1, read_timeout=30, retries={"total_max_attempts": 1})
     client = boto3.Session(KEY, SECRET, region_name="us-east-1").client(
         "s3", endpoint_url=server.endpoint, config=config
     )
@@ -43,7 +43,8 @@ def _make_bucket(server, log):
         try:
             with contextlib.suppress(ClientError):
                 client.create_bucket(Bucket=server.bucket)
-            client.put_object(Bucket=server.bucket, Key="ready", Body=b"volumes can be written")
+            for _ in range(2):  # seaweedfs 4.18 takes one write, then holds the next until it is 15 s old
+                client.put_object(Bucket=server.bucket, Key="ready", Body=b"volumes can be written")
             client.delete_object(Bucket=server.bucket, Key="ready")
             return
         except (BotoCoreError, ClientError) as error:
@@ -65,7 +66,6 @@ def s3_server(bucket="orbweave"):
         command = [
             weed, "server", "-s3", f"-dir={folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3.config=s3.json",
             "-master.volumeSizeLimitMB=256", "-volume.max=100", "-volume.minFreeSpace=0",
-            "-master.peers=none",
             "-master.telemetry=false", "-s3.port.iceberg=0", f"-s3.localSocket={folder}/s3.sock",
             f"-filer.localSocket={folder}/filer.sock",
             *(f"-{name}={port}" for name, port in ports.items()),
@@ -87,3 +87,5 @@ def s3_server(bucket="orbweave"):
         finally:
             process.kill()
             process.wait()
+            for name, port in ports.items():  # sockets whose place cannot be set
+                Path(f"/tmp/seaweedfs-{name.partition('.')[0]}-grpc-{port}.sock").unlink(missing_ok=True)

@@ -12,9 +12,14 @@ _REMOTE_THREADS = 8
 _MEDIA = ("image/", "audio/", "video/", "font/")  # assets that need not be read to know it
 
 
+def _histories(store: Store, domain: str) -> Iterator[list[Version]]:
+    for history in store.histories(domain):
+        yield [each for each in history if not render.is_robots(each.entry.url, each.entry.purpose)]
+
+
 def standing(store: Store, domain: str = "", at: str = "") -> Iterator[Version]:
     """The version of each page that existed at the WARC date `at`, or does now."""
-    for history in store.histories(domain):
+    for history in _histories(store, domain):
         if not (version := current(history, at)):
             continue
         if not version.content or (render.exists(version.status) and not version.content.mime.startswith(_MEDIA)):
@@ -22,7 +27,7 @@ def standing(store: Store, domain: str = "", at: str = "") -> Iterator[Version]:
 
 
 def every(store: Store, domain: str = "", at: str = "") -> Iterator[Version]:
-    return (each for history in store.histories(domain) for each in history if not at or each.entry.date <= at)
+    return (each for history in _histories(store, domain) for each in history if not at or each.entry.date <= at)
 
 
 def pages(store: Store, versions: Iterable[Version], fault: Callable[[str], None]) -> Iterator[Page]:
@@ -38,9 +43,9 @@ def pages(store: Store, versions: Iterable[Version], fault: Callable[[str], None
         page.date = version.entry.date
         return page
 
-    wanted = (version for version in versions if not render.is_robots(version.entry.url))
     with ThreadPoolExecutor(_REMOTE_THREADS) as threads:
-        for page in render.in_order(threads, load, wanted, 2 * _REMOTE_THREADS) if store.remote else map(load, wanted):
+        loaded = render.in_order(threads, load, versions, 2 * _REMOTE_THREADS) if store.remote else map(load, versions)
+        for page in loaded:
             if isinstance(page, str):
                 fault(page)
             else:

@@ -63,7 +63,7 @@ class _Round:
 
     def _news(self, record: Record) -> Page | None:
         """The record as a page, unless its fields already show that it is no news."""
-        if render.is_robots(record.url) or (self._domain and not within(self._domain, record.url)):
+        if render.is_robots(record.url, record.purpose) or (self._domain and not within(self._domain, record.url)):
             return None
         page = Page.of(record)
         if record.kind == "revisit":

@@ -37,6 +37,7 @@ class Entry(msgspec.Struct, gc=False, omit_defaults=True):
     date: str  # the WARC-Date, finer than the line's timestamp
     start: str  # the offset of the request record, which lies just before
     refers_to: str = ""  # of a revisit: the date of the response that it stands for
+    purpose: str = ""
 
     @property
     def end(self) -> int:
@@ -113,7 +114,7 @@ def scan(reader: Reader, check: Callable[[Record], None] | None = None) -> Itera
             yield Entry(
                 record.url, mime, str(record.status), record.fields.get("warc-payload-digest", ""),
                 str(reader.offset - record.offset), str(record.offset), reader.name, record.date, str(start),
-                record.fields.get("warc-refers-to-date", ""),
+                record.fields.get("warc-refers-to-date", ""), record.purpose,
             )  # fmt: skip
         if record.kind != "request":
             start = reader.offset

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from isal import isal_zlib
 
 from crawler.base.errors import UserError
-from crawler.pages.records import CHUNK_BYTES, NOT_MODIFIED, RECORD_END
+from crawler.pages.records import CHUNK_BYTES, NOT_MODIFIED, PURPOSE, RECORD_END
 
 ReadAt = Callable[[int, int], bytes]  # (offset, size) -> that many bytes, or those before the end
 MAX_HEAD_BYTES = 2**21
@@ -42,6 +42,10 @@ class Record:
     @property
     def date(self) -> str:
         return self.fields.get("warc-date", "")
+
+    @property
+    def purpose(self) -> str:
+        return self.fields.get(PURPOSE.lower(), "")
 
     @property
     def status(self) -> int:

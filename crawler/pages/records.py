@@ -20,6 +20,7 @@ NOT_MODIFIED = "http://netpreserve.org/warc/1.1/revisit/server-not-modified"
 SAME_PAYLOAD = "http://netpreserve.org/warc/1.1/revisit/identical-payload-digest"
 EARLIER_STATUS = "Orbweave-Earlier-Status"
 EARLIER_FINGERPRINT = "Orbweave-Earlier-Fingerprint"
+PURPOSE = "Orbweave-Purpose"  # why something that is not a page of the crawl was fetched
 _GZIP = 31
 _PACKED = (
     "image/jpeg", "image/png", "image/gif", "image/webp", "image/avif", "video/", "audio/mp", "audio/ogg", "font/woff",
@@ -123,7 +124,7 @@ def _whole(fields: str, capture: Capture) -> Iterator[bytes]:
 
 
 def encode(
-    capture: Capture, date: str, digest: str, profile: str, earlier: Earlier | None
+    capture: Capture, date: str, digest: str, profile: str, earlier: Earlier | None, purpose: str = ""
 ) -> tuple[bytes, Iterable[bytes]]:
     """The request record, and the parts of the record that answers it. `digest` is that of the payload."""
     answer_id = record_id()
@@ -141,6 +142,8 @@ def encode(
         fields += f"WARC-IP-Address: {capture.address}\r\n"
     if profile != NOT_MODIFIED:
         fields += "Content-Type: application/http;msgtype=response\r\n"
+    if purpose:
+        fields += f"{PURPOSE}: {purpose}\r\n"
     if earlier:
         fields += f"{EARLIER_STATUS}: {earlier.status}\r\n{EARLIER_FINGERPRINT}: {earlier.fingerprint:016x}\r\n"
     if earlier and profile:

@@ -52,8 +52,8 @@ class Page:
         )  # fmt: skip
 
 
-def is_robots(url: str) -> bool:
-    return url == urls.origin_of(url) + "/robots.txt"
+def is_robots(url: str, purpose: str) -> bool:
+    return bool(purpose) or url == urls.origin_of(url) + "/robots.txt"
 
 
 def exists(status: int) -> bool:

@@ -84,10 +84,12 @@ class _OpenFile:
     def due(self) -> bool:
         return time.monotonic() >= self._deadline or self._path(index.FINISH).exists()
 
-    def add(self, capture: Capture, earlier: Earlier | None, profile: str, in_thread: bool = False) -> Stored:
+    def add(
+        self, capture: Capture, earlier: Earlier | None, profile: str, purpose: str, in_thread: bool = False
+    ) -> Stored:
         date = records.warc_date(capture.began)
         digest = records.labelled(earlier.digest if earlier and profile else capture.digest)
-        request, answer = records.encode(capture, date, digest, profile, earlier)
+        request, answer = records.encode(capture, date, digest, profile, earlier, purpose)
         parts = self._paced(request, answer) if in_thread else [b"".join((request, *answer))]
         start, offset = self._size, self._size + len(request)
         self._size = _append(self.file, parts, start)
@@ -95,7 +97,7 @@ class _OpenFile:
         entry = index.Entry(
             capture.url, index.REVISIT if profile else capture.media_type, str(capture.status), digest,
             str(self._size - offset), str(offset), self._name, date, str(start),
-            earlier.date if earlier and profile else "",
+            earlier.date if earlier and profile else "", purpose,
         )  # fmt: skip
         self.unsynced.append(entry.line())
         if in_thread:
@@ -170,11 +172,12 @@ class WarcWriter:
     def _idle(self) -> list[_OpenFile]:
         return [*self._sides, self._main] if self._main else self._sides[:]
 
-    async def add(self, capture: Capture, earlier: Earlier | None = None) -> Stored:
+    async def add(self, capture: Capture, earlier: Earlier | None = None, *, purpose: str = "") -> Stored:
+        """A capture with a `purpose`, such as "robots" for wherever a robots.txt redirects, is not exported."""
         profile = records.revisit_profile(capture, earlier)
         if profile or capture.size <= MAX_INLINE_BYTES:
             file = self._main = self._main or self._open()
-            stored = file.add(capture, earlier, profile)
+            stored = file.add(capture, earlier, profile, purpose)
             if file.full:
                 self._retire(file)
             return stored
@@ -182,7 +185,7 @@ class WarcWriter:
             file = self._sides.pop() if self._sides else self._open()
             try:
                 return await trio.to_thread.run_sync(
-                    file.add, capture, earlier, "", True, limiter=trio.CapacityLimiter(1)
+                    file.add, capture, earlier, "", purpose, True, limiter=trio.CapacityLimiter(1)
                 )
             finally:
                 self._sides.append(file)

@@ -176,6 +176,12 @@ def test_export_gives_each_standing_page_once(site, pages):
     assert len(pages("export", site, "--all").splitlines()) == 14
 
 
+def test_where_a_robots_txt_redirects_is_no_page(tmp_path, pages):
+    with_writer(tmp_path, lambda writer: writer.add(capture("http://a.test/login"), purpose="robots"))
+    assert pages("export", tmp_path) == pages("export", tmp_path, "--cursor", tmp_path / "cursor") == b""
+    assert pages("verify", tmp_path) == b"1 capture in 1 file: no faults\n"
+
+
 def test_a_long_export_keeps_its_order_across_processes(visit, pages):
     visit(*(capture(f"http://a.test/{n:03}", html(n)) for n in range(600)))
     assert rows(pages("export", visit.folder), "title") == [(str(n),) for n in range(600)]
