@@ -26,3 +26,12 @@ class Refusal(UserError):
     def __init__(self, code: Code, message: str) -> None:
         super().__init__(message)
         self.code = code
+
+
+def explain(error: BaseException) -> str | None:
+    """The line for an error that a user can mend, however deep in a group it is."""
+    if isinstance(error, BaseExceptionGroup):
+        return next(filter(None, map(explain, error.exceptions)), None)
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)
+    return str(error) if isinstance(error, UserError) else None

@@ -6,6 +6,15 @@ import json
 import sys
 import time
 from pathlib import Path
+from typing import IO
+
+_stream: IO[str] | None = None
+
+
+def redirect(stream: IO[str]) -> None:
+    """Log there, in a process whose standard error is for people."""
+    global _stream
+    _stream = stream
 
 
 def timestamp(at: float) -> str:
@@ -16,8 +25,7 @@ def log(event: str, **fields: object) -> str:
     """Write a line to standard error, and return it."""
     line = json.dumps({"event": event, "time": timestamp(time.time()), **fields}, separators=(",", ":")) + "\n"
     with contextlib.suppress(OSError):  # a full disk is reported by whoever loses data to it
-        sys.stderr.write(line)
-        sys.stderr.flush()
+        print(line, end="", file=_stream or sys.stderr, flush=True)
     return line
 
 

@@ -29,6 +29,7 @@ def clock() -> float:
 def prepare() -> int:
     """Tune a process that has finished importing. Returns how many descriptors it may open."""
     gc.freeze()
+    gc.enable()
     gc.set_threshold(50_000, 20, 100)  # the hot paths make no cycles
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     limit = 65536 if hard == resource.RLIM_INFINITY else min(hard, 65536)

@@ -389,6 +389,12 @@ class TakeOverRequest(_message.Message):
     to: str
     def __init__(self, dispatcher: _Optional[str] = ..., to: _Optional[str] = ...) -> None: ...
 
+class RemoveDispatcherRequest(_message.Message):
+    __slots__ = ("dispatcher",)
+    DISPATCHER_FIELD_NUMBER: _ClassVar[int]
+    dispatcher: str
+    def __init__(self, dispatcher: _Optional[str] = ...) -> None: ...
+
 class Move(_message.Message):
     __slots__ = ("first", "last", "source", "to")
     FIRST_FIELD_NUMBER: _ClassVar[int]

@@ -110,7 +110,8 @@ class Channels:
 def _caller(context: grpc.ServicerContext, roles: Collection[str], secure: bool) -> Caller:
     trusted = True
     if secure:
-        name = next(iter(context.auth_context().get("x509_common_name", ())), b"").decode(errors="replace")
+        about: Any = context.auth_context()
+        name = b"".join(about.get("x509_common_name", ())).decode(errors="replace")
         trusted = name.partition(":")[0] in _NODES
         if not trusted and name.partition(":")[0] not in roles:
             raise Refusal(Code.PERMISSION_DENIED, f"the certificate {name!r} may not call this service")

@@ -233,7 +233,7 @@ class SteerRequest(_message.Message):
     def __init__(self, allowance: _Optional[int] = ..., finish: _Optional[bool] = ...) -> None: ...
 
 class SteerReply(_message.Message):
-    __slots__ = ("fetches", "bytes", "leased", "wanting", "busy", "ready", "commit", "pools", "facts", "urls", "counts", "paused", "set_aside", "examples")
+    __slots__ = ("fetches", "bytes", "leased", "wanting", "busy", "ready", "commit", "pools", "leases", "urls", "counts", "paused", "set_aside", "examples")
     class UrlsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -270,7 +270,7 @@ class SteerReply(_message.Message):
     READY_FIELD_NUMBER: _ClassVar[int]
     COMMIT_FIELD_NUMBER: _ClassVar[int]
     POOLS_FIELD_NUMBER: _ClassVar[int]
-    FACTS_FIELD_NUMBER: _ClassVar[int]
+    LEASES_FIELD_NUMBER: _ClassVar[int]
     URLS_FIELD_NUMBER: _ClassVar[int]
     COUNTS_FIELD_NUMBER: _ClassVar[int]
     PAUSED_FIELD_NUMBER: _ClassVar[int]
@@ -284,20 +284,22 @@ class SteerReply(_message.Message):
     ready: bool
     commit: int
     pools: int
-    facts: int
+    leases: int
     urls: _containers.ScalarMap[str, int]
     counts: _containers.ScalarMap[str, float]
     paused: str
     set_aside: _containers.ScalarMap[str, int]
     examples: _containers.ScalarMap[str, str]
-    def __init__(self, fetches: _Optional[int] = ..., bytes: _Optional[int] = ..., leased: _Optional[int] = ..., wanting: _Optional[bool] = ..., busy: _Optional[bool] = ..., ready: _Optional[bool] = ..., commit: _Optional[int] = ..., pools: _Optional[int] = ..., facts: _Optional[int] = ..., urls: _Optional[_Mapping[str, int]] = ..., counts: _Optional[_Mapping[str, float]] = ..., paused: _Optional[str] = ..., set_aside: _Optional[_Mapping[str, int]] = ..., examples: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    def __init__(self, fetches: _Optional[int] = ..., bytes: _Optional[int] = ..., leased: _Optional[int] = ..., wanting: _Optional[bool] = ..., busy: _Optional[bool] = ..., ready: _Optional[bool] = ..., commit: _Optional[int] = ..., pools: _Optional[int] = ..., leases: _Optional[int] = ..., urls: _Optional[_Mapping[str, int]] = ..., counts: _Optional[_Mapping[str, float]] = ..., paused: _Optional[str] = ..., set_aside: _Optional[_Mapping[str, int]] = ..., examples: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class WeighRequest(_message.Message):
-    __slots__ = ()
-    def __init__(self) -> None: ...
+    __slots__ = ("domain",)
+    DOMAIN_FIELD_NUMBER: _ClassVar[int]
+    domain: str
+    def __init__(self, domain: _Optional[str] = ...) -> None: ...
 
 class WeighReply(_message.Message):
-    __slots__ = ("urls",)
+    __slots__ = ("urls", "leaks")
     class UrlsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -305,6 +307,15 @@ class WeighReply(_message.Message):
         key: int
         value: int
         def __init__(self, key: _Optional[int] = ..., value: _Optional[int] = ...) -> None: ...
+    class LeaksEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
     URLS_FIELD_NUMBER: _ClassVar[int]
+    LEAKS_FIELD_NUMBER: _ClassVar[int]
     urls: _containers.ScalarMap[int, int]
-    def __init__(self, urls: _Optional[_Mapping[int, int]] = ...) -> None: ...
+    leaks: _containers.ScalarMap[str, int]
+    def __init__(self, urls: _Optional[_Mapping[int, int]] = ..., leaks: _Optional[_Mapping[str, int]] = ...) -> None: ...

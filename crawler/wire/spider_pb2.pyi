@@ -109,20 +109,18 @@ class Version(_message.Message):
     def __init__(self, status: _Optional[int] = ..., date: _Optional[str] = ..., digest: _Optional[bytes] = ..., fingerprint: _Optional[int] = ..., etag: _Optional[str] = ..., last_modified: _Optional[str] = ...) -> None: ...
 
 class ReportRequest(_message.Message):
-    __slots__ = ("cluster", "pool", "sequence", "held", "reports", "leaving")
+    __slots__ = ("cluster", "pool", "held", "reports", "leaving")
     CLUSTER_FIELD_NUMBER: _ClassVar[int]
     POOL_FIELD_NUMBER: _ClassVar[int]
-    SEQUENCE_FIELD_NUMBER: _ClassVar[int]
     HELD_FIELD_NUMBER: _ClassVar[int]
     REPORTS_FIELD_NUMBER: _ClassVar[int]
     LEAVING_FIELD_NUMBER: _ClassVar[int]
     cluster: str
     pool: str
-    sequence: int
     held: _containers.RepeatedScalarFieldContainer[int]
     reports: _containers.RepeatedCompositeFieldContainer[LeaseReport]
     leaving: bool
-    def __init__(self, cluster: _Optional[str] = ..., pool: _Optional[str] = ..., sequence: _Optional[int] = ..., held: _Optional[_Iterable[int]] = ..., reports: _Optional[_Iterable[_Union[LeaseReport, _Mapping]]] = ..., leaving: _Optional[bool] = ...) -> None: ...
+    def __init__(self, cluster: _Optional[str] = ..., pool: _Optional[str] = ..., held: _Optional[_Iterable[int]] = ..., reports: _Optional[_Iterable[_Union[LeaseReport, _Mapping]]] = ..., leaving: _Optional[bool] = ...) -> None: ...
 
 class LeaseReport(_message.Message):
     __slots__ = ("id", "host", "address", "origins", "outcomes", "done", "requested", "rest_s", "response_s", "busy_s")
@@ -173,7 +171,7 @@ class OriginOutcome(_message.Message):
     def __init__(self, origin: _Optional[str] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., rules: _Optional[bytes] = ..., crawl_delay_s: _Optional[float] = ..., sitemaps: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Outcome(_message.Message):
-    __slots__ = ("url", "serial", "part", "more", "failure", "version", "file", "revisit", "size", "media_type", "page_type", "sketch", "soft_error", "set_cookie", "modified", "notes", "redirect", "pages", "requisites", "sitemaps", "feeds", "dates", "left_out")
+    __slots__ = ("url", "serial", "part", "more", "failure", "version", "file", "revisit", "size", "media_type", "page_type", "sketch", "soft_error", "set_cookie", "modified", "notes", "redirect", "pages", "requisites", "sitemaps", "feeds", "dates", "left_out", "status")
     class DatesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -211,6 +209,7 @@ class Outcome(_message.Message):
     FEEDS_FIELD_NUMBER: _ClassVar[int]
     DATES_FIELD_NUMBER: _ClassVar[int]
     LEFT_OUT_FIELD_NUMBER: _ClassVar[int]
+    STATUS_FIELD_NUMBER: _ClassVar[int]
     url: str
     serial: int
     part: int
@@ -234,7 +233,8 @@ class Outcome(_message.Message):
     feeds: _containers.RepeatedScalarFieldContainer[str]
     dates: _containers.ScalarMap[str, float]
     left_out: _containers.ScalarMap[str, int]
-    def __init__(self, url: _Optional[str] = ..., serial: _Optional[int] = ..., part: _Optional[int] = ..., more: _Optional[bool] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., version: _Optional[_Union[Version, _Mapping]] = ..., file: _Optional[str] = ..., revisit: _Optional[bool] = ..., size: _Optional[int] = ..., media_type: _Optional[str] = ..., page_type: _Optional[int] = ..., sketch: _Optional[int] = ..., soft_error: _Optional[bool] = ..., set_cookie: _Optional[bool] = ..., modified: _Optional[float] = ..., notes: _Optional[_Iterable[str]] = ..., redirect: _Optional[str] = ..., pages: _Optional[_Iterable[str]] = ..., requisites: _Optional[_Iterable[str]] = ..., sitemaps: _Optional[_Iterable[str]] = ..., feeds: _Optional[_Iterable[str]] = ..., dates: _Optional[_Mapping[str, float]] = ..., left_out: _Optional[_Mapping[str, int]] = ...) -> None: ...
+    status: int
+    def __init__(self, url: _Optional[str] = ..., serial: _Optional[int] = ..., part: _Optional[int] = ..., more: _Optional[bool] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., version: _Optional[_Union[Version, _Mapping]] = ..., file: _Optional[str] = ..., revisit: _Optional[bool] = ..., size: _Optional[int] = ..., media_type: _Optional[str] = ..., page_type: _Optional[int] = ..., sketch: _Optional[int] = ..., soft_error: _Optional[bool] = ..., set_cookie: _Optional[bool] = ..., modified: _Optional[float] = ..., notes: _Optional[_Iterable[str]] = ..., redirect: _Optional[str] = ..., pages: _Optional[_Iterable[str]] = ..., requisites: _Optional[_Iterable[str]] = ..., sitemaps: _Optional[_Iterable[str]] = ..., feeds: _Optional[_Iterable[str]] = ..., dates: _Optional[_Mapping[str, float]] = ..., left_out: _Optional[_Mapping[str, int]] = ..., status: _Optional[int] = ...) -> None: ...
 
 class ReportReply(_message.Message):
     __slots__ = ("revoked", "term_s", "rate")

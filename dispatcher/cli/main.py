@@ -6,7 +6,7 @@ import os
 import sys
 from typing import NoReturn
 
-from crawler.base.errors import UserError
+from crawler.base.errors import explain
 from crawler.base.text import printable
 
 COMMANDS = {
@@ -59,15 +59,6 @@ def _dispatch(words: list[str]) -> int:
     parse = parser.parse_args if parser._subparsers else parser.parse_intermixed_args
     status: int = command.run(parse(words[1:]))
     return status
-
-
-def explain(error: BaseException) -> str | None:
-    """The line for an error that a user can mend, however deep in a group it is."""
-    if isinstance(error, BaseExceptionGroup):
-        return next(filter(None, map(explain, error.exceptions)), None)
-    if isinstance(error, OSError):
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)
-    return str(error) if isinstance(error, UserError) else None
 
 
 def main() -> int:

@@ -1,0 +1,104 @@
+"""What `orbweave crawl` shows: a line of progress, and the summary."""
+
+import shutil
+import sys
+from collections import Counter, deque
+from collections.abc import Mapping
+from pathlib import Path
+
+from crawler.base.text import human_bytes, printable
+from crawler.wire import peer_pb2 as pb
+
+_PLAIN_EVERY_S = 30
+
+
+def _summed(tables: list[Mapping[str, float]]) -> Counter[str]:
+    total = Counter[str]()
+    for table in tables:
+        total.update({name: int(value) for name, value in table.items()})
+    return total
+
+
+def _under(counts: Counter[str], prefix: str) -> Counter[str]:
+    return Counter({name.removeprefix(prefix): n for name, n in counts.items() if name.startswith(prefix) and n})
+
+
+def _clock(seconds: float) -> str:
+    minutes, seconds = divmod(int(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+
+
+class Progress:
+    """One line that is redrawn on a terminal; elsewhere, a line now and then."""
+
+    def __init__(self) -> None:
+        self._live = sys.stderr.isatty()
+        self._history: deque[tuple[float, int]] = deque([(0, 0)])
+        self._shown_s = 0.0
+
+    def show(self, replies: list[pb.SteerReply], elapsed_s: float) -> None:
+        if elapsed_s - self._shown_s < (0.2 if self._live else _PLAIN_EVERY_S):
+            return
+        self._shown_s, urls = elapsed_s, _summed([reply.urls for reply in replies])
+        fetches, size = sum(reply.fetches for reply in replies), sum(reply.bytes for reply in replies)
+        while len(self._history) > 1 and self._history[1][0] < elapsed_s - 5:
+            self._history.popleft()
+        then, before = self._history[0]
+        self._history.append((elapsed_s, fetches))
+        rate, hosts = (fetches - before) / (elapsed_s - then), sum(reply.leases for reply in replies)
+        state = f"{hosts:,} host{'s' * (hosts != 1)}" if hosts else "waiting"
+        self.say(
+            f"{_clock(elapsed_s)}  {fetches:,} fetched ({rate:,.{int(rate < 10)}f}/s, {human_bytes(size)})  "
+            f"{urls['queued']:,} queued  {_under(urls, 'failed: ').total():,} failed  "
+            + next((reply.paused for reply in replies if reply.paused), state)
+        )
+
+    def say(self, line: str) -> None:
+        if self._live:
+            line = line[: shutil.get_terminal_size().columns - 1]
+        print(f"\r{line}\x1b[K" if self._live else line, end="" if self._live else "\n", file=sys.stderr, flush=True)
+
+    def clear(self) -> None:
+        if self._live:
+            self.say("")
+
+
+def summarise(replies: list[pb.SteerReply], stopped: str, elapsed_s: float, out: Path, refreshed: bool) -> int:
+    """Print the summary. `stopped` says why the crawl did not run dry. Returns the exit status."""
+    urls, counts = _summed([reply.urls for reply in replies]), _summed([reply.counts for reply in replies])
+    examples = {name: text for reply in replies for name, text in reply.examples.items()}
+    set_aside = _under(urls, "set aside: ") + _summed([reply.set_aside for reply in replies])
+    fetches, size = sum(reply.fetches for reply in replies), sum(reply.bytes for reply in replies)
+    print(
+        f"{f'Stopped by {stopped}' if stopped else 'Finished'} after {elapsed_s:,.1f} s: "
+        f"{fetches:,} response{'s' * (fetches != 1)} archived ({human_bytes(size)}) in this run."
+    )
+    if refreshed:
+        print(", ".join(f"{counts[f'change.{name}']:,} {name}" for name in ("new", "changed", "gone", "unchanged")))
+    print()
+    for title in ("fetched", "redirected", "queued")[: 3 if stopped else 2]:
+        if urls[title] or title == "fetched":
+            print(f"{urls[title]:>11,}  {title}")
+    for title, reasons in (
+        ("failed", _under(urls, "failed: ")),
+        ("set aside", set_aside),
+        ("left out", _under(urls, "left out: ")),
+        ("links not followed", _under(counts, "links.")),
+        ("responses with a note", _under(counts, "note.")),
+    ):
+        if reasons:
+            print(f"{reasons.total():>11,}  {title}")
+        for reason, number in reasons.most_common():
+            example = examples.get(f"{title}: {reason}")
+            print(printable(f"{number:>17,}  {reason}" + (f", as {example}" if example else "")))
+    print(printable(f"\nWARC files: {out / 'pages'}    A line for each URL: {out / 'logs'}/urls-*.log"))
+    if stopped or set_aside:
+        print("Run the same command to go on.")
+    if urls["fetched"] or stopped:
+        return 0
+    reason = max((name for name in urls if not name.endswith("another form")), key=urls.__getitem__, default="")
+    why = next(iter(set_aside), "") if reason == "queued" else reason.rpartition(": ")[2]
+    sys.stdout.flush()
+    detail = f" ({examples[reason]})" if reason in examples else ""
+    print(printable(f"orbweave: no seed could be fetched: {why or 'none was usable'}{detail}"), file=sys.stderr)
+    return 1

@@ -1,0 +1,59 @@
+"""`orbweave status`."""
+
+import argparse
+import sys
+
+import trio
+from google.protobuf.json_format import MessageToJson
+
+from crawler.base.text import human_bytes, printable
+from crawler.wire import admin_pb2 as pb
+from crawler.wire.bridge import Channels
+from dispatcher.cli.remote import add_target, with_admin
+
+_HEAD = ("dispatcher", "share", "pools", "hosts", "pages/s", "pages", "size", "queued", "failed", "outbox", "state")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--watch", action="store_true", help="show it again every second")
+    parser.add_argument("--json", action="store_true", help="print the answer of GetStatus on one line")
+    add_target(parser)
+
+
+def _row(name: str, share: str, one: pb.DispatcherStatus) -> tuple[str, ...]:
+    counts = [f"{number:,}" for number in (one.pools, one.leases, one.pages, one.queued, one.failed, one.outbox)]
+    figures = (*counts[:2], f"{one.pages_per_second:,.1f}", counts[2], human_bytes(one.bytes), *counts[3:])
+    return (name, share, *(("-",) * len(figures) if one.state == "unreachable" else figures), one.state)
+
+
+def _table(status: pb.Status) -> str:
+    rows = [
+        _HEAD,
+        *(_row(one.name, f"{one.share:.1%}", one) for one in status.dispatchers),
+        _row("total", "", status.total),
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = [f"cluster {status.cluster}, epoch {status.epoch}", ""]
+    for name, *figures, state in rows:
+        lines.append("  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:]), state]).rstrip())
+    if status.HasField("moving"):
+        move = status.moving
+        lines += ["", f"moving {move.first}-{move.last} from {move.source} to {move.to}"]
+    if reasons := sorted((-number, standing) for standing, number in status.total.urls.items() if ": " in standing):
+        lines += ["", *(f"{-minus:>10,}  {standing}" for minus, standing in reasons[:10])]
+    return "\n".join(map(printable, lines))
+
+
+def run(args: argparse.Namespace) -> int:
+    async def show(channels: Channels, address: str) -> int:
+        while True:
+            status = await channels.call(address, "Admin/GetStatus", pb.GetStatusRequest(), pb.Status, wait=args.watch)
+            if args.json:
+                print(MessageToJson(status, indent=None, preserving_proto_field_name=True), flush=True)
+            else:
+                print("\x1b[H\x1b[2J" * (args.watch and sys.stdout.isatty()) + _table(status), flush=True)
+            if not args.watch:
+                return 0
+            await trio.sleep(1)
+
+    return with_admin(args, show)

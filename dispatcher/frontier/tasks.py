@@ -1,0 +1,100 @@
+"""Choosing a lease's URLs. Those that today's settings, a trap or a dead origin rule out are settled on the way."""
+
+from crawler.base.kinds import Kind
+from crawler.wire import spider_pb2 as pb
+from dispatcher.frontier import traps
+from dispatcher.frontier.core import Core
+from dispatcher.frontier.origins import Site
+from dispatcher.frontier.queues import awaits_limit
+from dispatcher.frontier.scope import DOMAIN_FULL
+from dispatcher.store import keys, records
+from dispatcher.store.records import LEFT_OUT, Host, Url
+
+ROBOTS_S = 24 * 3600
+TRAP = "a trap"
+_MAX_BYTES = 400_000
+
+
+def choose(
+    core: Core, key: bytes, host: Host, lease: pb.HostLease, limit: int, room: int, now: float
+) -> tuple[int, int]:
+    """Add up to `limit` tasks, of which `room` may use up the domain's pages. Returns (those, URLs looked at)."""
+    pages = size = 0
+    urls = core.queues.head(key, host, now, limit)
+    patterns = None if core.rules.of(key).ignore_traps else core.queues.memories.read(key).patterns
+    origins: set[str] = set()
+    for url in urls:
+        site = core.sites.of(url)
+        record = core.queues.get(site, url)
+        assert record is not None
+        if _ruled_out(core, site, url, record, host, patterns, now):
+            continue
+        if size > _MAX_BYTES:
+            break
+        if awaits_limit(record):
+            if pages >= room:
+                break
+            pages += 1
+        if site.origin not in origins:
+            origins.add(site.origin)
+            size += _add_origin(core, site, host, lease, now)
+        task = lease.tasks.add(url=url, serial=record.serial, kind=record.kind)
+        size += len(url)
+        if record.kind == Kind.SITEMAP and not record.fetch:
+            task.max_links = 2 * _pages_left(core, site) + 100
+        if last := record.fetch:
+            version = task.earlier
+            version.status, version.date, version.digest = last.status, last.date, last.digest
+            version.fingerprint, version.etag, version.last_modified = last.fingerprint, last.etag, last.last_modified
+    return pages, len(urls)
+
+
+def _pages_left(core: Core, site: Site) -> int:
+    return max(core.settings.max_pages_per_domain - core.queues.domains.read(site.point).fetched, 0)
+
+
+def _ruled_out(
+    core: Core, site: Site, url: str, record: Url, host: Host, patterns: traps.Patterns | None, now: float
+) -> bool:
+    origin = host.origins.get(site.origin)
+    if origin and origin.down_until > now:
+        core.settle(site, url, record, origin.standing, now, origin.down_until, origin.detail)
+        return True
+    reason = ""
+    if not record.flags & records.SEED:
+        reason = core.scope.refuses_all(record.kind, record.depth, record.hops, record.redirects)
+        reason = reason or core.scope.refuses(site, url, bool(record.flags & records.EXEMPT))
+        if not reason and patterns and record.kind == Kind.PAGE and not record.fetch:
+            verdict = traps.verdict(patterns, url)
+            if verdict is traps.Verdict.STOPPED:
+                reason = TRAP
+            elif verdict is traps.Verdict.SUSPECT and 0 <= record.band < records.LAST_BAND:
+                core.queues.requeue(site, url, record, now, records.LAST_BAND)
+                return True
+    if not reason and (awaits_limit(record) or (record.kind == Kind.SITEMAP and not record.fetch)):
+        domain = core.queues.domains.read(site.point)
+        left = core.settings.max_pages_per_domain - domain.fetched
+        if left <= 0 or (record.kind == Kind.SITEMAP and domain.queued >= 2 * left + 100):
+            reason = DOMAIN_FULL
+    if reason:
+        core.settle(site, url, record, LEFT_OUT + reason, now)
+    return bool(reason)
+
+
+def _add_origin(core: Core, site: Site, host: Host, lease: pb.HostLease, now: float) -> int:
+    origin, rules = host.origins.get(site.origin), b""
+    fresh = origin is not None and 0 <= now - origin.robots_at < ROBOTS_S
+    if origin and fresh and origin.has_rules:
+        rules = robots_of(core, site).rules
+    lease.origins.add(origin=site.origin, fetch_robots=not fresh, rules=rules)
+    return len(rules)
+
+
+def robots_key(site: Site) -> bytes:
+    return keys.ROBOTS + site.point + site.origin.encode()
+
+
+def robots_of(core: Core, site: Site) -> records.Robots:
+    value = core.store.get(robots_key(site))
+    assert value is not None
+    return records.decode(value, records.Robots)
