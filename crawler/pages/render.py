@@ -7,13 +7,14 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Executor, Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
 from dataclasses import dataclass
 from typing import TypeVar
 
 import msgspec
 
 from crawler.base import urls
+from crawler.base.errors import UserError
 from crawler.base.kinds import PageType
 from crawler.pages.index import media_type
 from crawler.pages.reader import Record
@@ -158,4 +159,7 @@ def render(line_of: Callable[[Page], bytes], pages: Iterable[Page]) -> Generator
     yield from map(_render, itertools.islice(jobs, _BATCHES_ALONE if workers > 1 else None))
     if job := next(jobs, None):
         with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker) as pool:
-            yield from in_order(pool, _render, itertools.chain([job], jobs), 3 * workers)
+            try:
+                yield from in_order(pool, _render, itertools.chain([job], jobs), 3 * workers)
+            except BrokenExecutor:
+                raise UserError("a process that parses pages was killed, perhaps for want of memory") from None

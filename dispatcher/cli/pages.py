@@ -44,7 +44,10 @@ def _date(given: str) -> str:
     from dispatcher.cli.locality import moment
 
     given = re.sub(r"^(\d{8})(\d{6})$", r"\1T\2", given.strip())
-    time: datetime = moment(given).astimezone(UTC)
+    try:
+        time: datetime = moment(given).astimezone(UTC)
+    except OverflowError:
+        raise argparse.ArgumentTypeError(f"{given!r} is out of range") from None
     if re.fullmatch(r"[\d-]+|today|yesterday", given.lower()):
         time = time.replace(hour=23, minute=59, second=59)
     return f"{time.year:04}-{time:%m-%dT%H:%M:%S}.{time.microsecond or 999999:06}Z"
@@ -71,7 +74,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         sub.set_defaults(act=act)
         if name == "get":
             sub.add_argument("url", metavar="URL")
-        sub.add_argument("sources", nargs="*", metavar="SOURCE", help="a folder, searched at any depth, or s3://…")
+        sub.add_argument(
+            "sources", nargs="*", default=[], metavar="SOURCE", help="a folder, searched at any depth, or s3://…"
+        )
         sub.add_argument("--out", action="append", default=[], metavar="DIR", help="read this crawl's folder")
         sub.add_argument("--config", metavar="FILE", help="read this cluster's page store, with its [s3] settings")
         return sub.add_argument
