@@ -195,7 +195,7 @@ class Spider:
                 return result if own else Failure(Fault.BROKEN, result.reason)
             try:
                 self._address = self._address if hop else result.address
-                await self._tools.writer.add(result)
+                await self._tools.writer.add(result, purpose="robots")
                 if result.status >= 500 or result.status == 429:
                     return Failure(Fault.BROKEN, f"HTTP {result.status}")
                 if 200 <= result.status < 300:

@@ -91,7 +91,8 @@ def summarise(replies: list[pb.SteerReply], stopped: str, elapsed_s: float, out:
         for reason, number in reasons.most_common():
             example = examples.get(f"{title}: {reason}")
             print(printable(f"{number:>17,}  {reason}" + (f", as {example}" if example else "")))
-    print(printable(f"\nWARC files: {out / 'pages'}    A line for each URL: {out / 'logs'}/urls-*.log"))
+    print("\nWARC files:", printable(str(out / "pages")))
+    print("A line for each URL:", printable(str(out / "logs/urls-*.log")))
     if stopped or set_aside:
         print("Run the same command to go on.")
     if urls["fetched"] or stopped:
