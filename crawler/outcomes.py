@@ -79,6 +79,7 @@ def _describe(outcome: pb.Outcome, task: pb.Task, capture: Capture, stored: Stor
         version.status, version.digest = capture.status, capture.digest
         version.date = "" if capture.truncated else stored.date
         version.fingerprint = reading.fingerprint or int.from_bytes(capture.digest[:8])
+        outcome.changed = (version.status, version.fingerprint) != (task.earlier.status, task.earlier.fingerprint)
     if 0 < len(etag := headers.get("etag", "")) <= _MAX_VALIDATOR and etag.isprintable():
         version.etag = etag
     if 0 < len(modified := headers.get("last-modified", "")) <= _MAX_VALIDATOR and modified.isprintable():

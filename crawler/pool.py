@@ -54,6 +54,7 @@ class Pool:
         self._tools = Tools(
             config.crawl,
             Fetcher(config.crawl, config.origins, spool, opened),
+            self._folder,
             WarcWriter(self._folder, config.crawl, dispatcher),
             trio.CapacityLimiter(1),
             self._hand_in,

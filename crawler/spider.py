@@ -4,6 +4,7 @@ import functools
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import trio
 
@@ -18,7 +19,7 @@ from crawler.outcomes import outcome_parts, unfetched
 from crawler.pages.writer import Earlier, WarcWriter
 from crawler.parse.dates import http_date
 from crawler.parse.encodings import decoded
-from crawler.parse.reading import MAX_LINKS, interpret
+from crawler.parse.reading import MAX_LINKS, Reading, interpret
 from crawler.parse.robots import MAX_ROBOTS_BYTES, Robots
 from crawler.wire import spider_pb2 as pb
 
@@ -37,6 +38,7 @@ class Tools:
 
     settings: CrawlSettings
     fetcher: Fetcher
+    folder: Path
     writer: WarcWriter
     big_pages: trio.CapacityLimiter
     hand_in: Callable[["Spider", Finding], None]
@@ -151,24 +153,45 @@ class Spider:
         return result
 
     async def _keep(self, task: pb.Task, capture: Capture) -> None:
-        tools, earlier = self._tools, None
+        tools = self._tools
         self._address = capture.address
-        if task.HasField("earlier"):
-            earlier = Earlier(task.earlier.date, task.earlier.digest, task.earlier.status, task.earlier.fingerprint)
-        read = functools.partial(
-            interpret, capture.url, capture.status, capture.headers, capture.body, kind=_KINDS[task.kind],
-            token=tools.settings.robots_token, max_links=min(task.max_links or MAX_LINKS, MAX_LINKS),
-        )  # fmt: skip
         try:
+            earlier = await self._earlier(task, capture) if task.HasField("earlier") else None
             stored = await tools.writer.add(capture, earlier)
             if capture.size <= _INLINE_BYTES:
-                reading = read()
+                reading = self._read(task, capture)
             else:
-                reading = await trio.to_thread.run_sync(read, limiter=tools.big_pages)
+                reading = await trio.to_thread.run_sync(self._read, task, capture, limiter=tools.big_pages)
         finally:
             capture.close()
         for part in outcome_parts(task, capture, stored, reading):
             tools.hand_in(self, part)
+
+    def _read(self, task: pb.Task, capture: Capture) -> Reading:
+        return interpret(
+            capture.url,
+            capture.status,
+            capture.headers,
+            capture.body,
+            kind=_KINDS[task.kind],
+            token=self._tools.settings.robots_token,
+            max_links=min(task.max_links or MAX_LINKS, MAX_LINKS),
+            study=task.study,
+        )
+
+    async def _earlier(self, task: pb.Task, capture: Capture) -> Earlier:
+        """If the bytes differ and the earlier version's words were never hashed, that is done now."""
+        last = task.earlier
+        differs = (
+            capture.status == last.status and capture.digest != last.digest and "html" in (capture.media_type or "html")
+        )
+        if differs and last.date and last.fingerprint == int.from_bytes(last.digest[:8]):
+            from crawler.pages.recall import fingerprint_of
+
+            where = (self._tools.folder, task.earlier_file, task.url, last.date)
+            found = await trio.to_thread.run_sync(fingerprint_of, *where, limiter=self._tools.big_pages)
+            last.fingerprint = found or last.fingerprint
+        return Earlier(last.date, last.digest, last.status, last.fingerprint)
 
     async def _fetch_robots(self, origin: str) -> Robots | None:
         found = await self._find_robots(origin)

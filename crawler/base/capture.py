@@ -1,8 +1,19 @@
 """What one fetch gives: a response as it will be archived, or the reason that there is none."""
 
 import enum
+import functools
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import IO
+
+
+def media_type(headers: Mapping[str, str]) -> str:
+    return _media_type(headers.get("content-type", "")[-1000:])
+
+
+@functools.lru_cache(256)
+def _media_type(value: str) -> str:
+    return value.rpartition("\n")[2].partition(";")[0].strip().lower()[:100]
 
 
 @dataclass(slots=True)
@@ -22,7 +33,7 @@ class Capture:
 
     @property
     def media_type(self) -> str:
-        return self.headers.get("content-type", "").rpartition("\n")[2].partition(";")[0].strip().lower()[:100]
+        return media_type(self.headers)
 
     def close(self) -> None:
         if not isinstance(self.body, bytes):

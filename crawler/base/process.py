@@ -1,6 +1,7 @@
 """What a long-running process needs from the system: a clock, descriptors, disk, signals and systemd."""
 
 import contextlib
+import ctypes
 import gc
 import os
 import resource
@@ -17,6 +18,7 @@ from crawler.base.errors import UserError
 from crawler.base.logs import log
 from crawler.base.text import human_bytes
 
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
 _EPOCH = time.time() - time.clock_gettime(_CLOCK)
 
@@ -31,6 +33,10 @@ def prepare() -> int:
     gc.freeze()
     gc.enable()
     gc.set_threshold(50_000, 20, 100)  # the hot paths make no cycles
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        # glibc would hand each page's tree back to the kernel and fault it in again, at a tenth of the CPU.
+        mallopt(_M_TRIM_THRESHOLD, 32 << 20)
+        mallopt(_M_MMAP_THRESHOLD, 8 << 20)
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     limit = 65536 if hard == resource.RLIM_INFINITY else min(hard, 65536)
     resource.setrlimit(resource.RLIMIT_NOFILE, (limit, hard))

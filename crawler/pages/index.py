@@ -11,6 +11,7 @@ from urllib.parse import quote_from_bytes, unquote_to_bytes
 
 import msgspec
 
+from crawler.base.capture import media_type
 from crawler.pages.reader import Damaged, Reader, Record
 
 WARC, OPEN, INDEX, JOURNAL = ".warc.gz", ".warc.gz.open", ".cdxj", ".journal"
@@ -118,7 +119,3 @@ def scan(reader: Reader, check: Callable[[Record], None] | None = None) -> Itera
             )  # fmt: skip
         if record.kind != "request":
             start = reader.offset
-
-
-def media_type(headers: dict[str, str]) -> str:
-    return headers.get("content-type", "").rpartition("\n")[2].partition(";")[0].strip().lower()[:100]

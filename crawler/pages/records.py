@@ -26,9 +26,12 @@ _PACKED = (
     "image/jpeg", "image/png", "image/gif", "image/webp", "image/avif", "video/", "audio/mp", "audio/ogg", "font/woff",
     "application/zip", "application/gzip", "application/x-gzip", "application/x-xz", "application/zstd",
 )  # fmt: skip
-_BASE32 = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567"
-_PAIRS = [first + second for first in _BASE32 for second in _BASE32]
-_SHIFTS = range(150, -1, -10)
+_BASE32 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567".ljust(256)
+# Each step moves the upper half of every group of bits up, until each 5 bits have a byte of their own.
+_SPREAD = [
+    (sum(((1 << 5 * half) - 1) << (16 * half * group + 5 * half) for group in range(16 // half)), 3 * half)
+    for half in (16, 8, 4, 2, 1)
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,9 +45,12 @@ class Earlier:
 
 
 def labelled(sha1: bytes) -> str:
-    """A SHA-1 as WARC writes it. base64.b32encode takes three times as long, and each capture needs three."""
-    number = int.from_bytes(sha1, "big")
-    return "sha1:" + "".join([_PAIRS[number >> shift & 1023] for shift in _SHIFTS])
+    """A SHA-1 as WARC writes it. base64.b32encode takes six times as long, and each capture needs three."""
+    number = int.from_bytes(sha1)
+    for mask, shift in _SPREAD:
+        upper = number & mask
+        number = number ^ upper | upper << shift
+    return "sha1:" + number.to_bytes(32).translate(_BASE32).decode()
 
 
 @functools.lru_cache(64)

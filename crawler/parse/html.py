@@ -23,6 +23,7 @@ SLICE_BYTES = 1 << 19
 # An unclosed <a> or <b> is copied into every later block, attributes and all: a page can hold far more than its size.
 MAX_VALUE_CHARS = 64 << 20
 _SMALL_BYTES = 1 << 17
+_FEW_ANCHORS = 5
 _TOO_COMPLEX = "HTML too complex"
 
 _FRAMES = {"area": "href", "frame": "src", "iframe": "src"}
@@ -51,6 +52,7 @@ _END_MARK = "\ufdd0"
 
 @dataclass(slots=True)
 class Page:
+    studied: bool = False  # whether its words were read
     text: str = ""  # what a reader sees of the first slice, with a space between the texts of two elements
     rest: int = 0  # a hash of the text of the other slices
     title: str = ""
@@ -59,6 +61,7 @@ class Page:
     refresh: str = ""
     declared_type: str = ""  # og:type
     articles: int = 0
+    anchors: int = 0
     based: bool = False
     scripted: bool = False
     noscript: str = ""
@@ -66,7 +69,8 @@ class Page:
     value_chars: int = 0  # read so far from attributes, styles and scripts
 
 
-def read_page(data: bytes, charset: str | None, links: Links, token: str) -> Page:
+def read_page(data: bytes, charset: str | None, links: Links, token: str, study: bool = False) -> Page:
+    """Without `study`, the words are read only of a page with so few links that it may be a shell for scripts."""
     page = Page()
     elements = 0
     for document, encoding, source in _documents(data, charset):
@@ -82,17 +86,23 @@ def read_page(data: bytes, charset: str | None, links: Links, token: str) -> Pag
             elements += count
             if document.xpath("/*" * MAX_DEPTH):  # the parser has flattened what lay deeper
                 page.note = "HTML nested too deeply"
-        text = " ".join(document.remove(_UNSEEN).stripped_strings).replace("\xa0", " ")
-        if page.text:
-            page.rest = xxh3_64_intdigest(text.encode(errors="replace"), page.rest)
-        else:
-            page.text = text
+        if study or (page.anchors < _FEW_ANCHORS and source is data):
+            _read_words(document, page)
         if elements > MAX_ELEMENTS or page.value_chars > MAX_VALUE_CHARS:
             page.note = page.note or _TOO_COMPLEX
             break
         if links.full:
             break
     return page
+
+
+def _read_words(document: Document, page: Page) -> None:
+    text = " ".join(document.remove(_UNSEEN).stripped_strings).replace("\xa0", " ")
+    page.studied = True
+    if page.text:
+        page.rest = xxh3_64_intdigest(text.encode(errors="replace"), page.rest)
+    else:
+        page.text = text
 
 
 def readable(data: bytes, charset: str | None) -> tuple[str, str]:
@@ -183,8 +193,7 @@ def _read_elements(document: Document, styled: str, page: Page, links: Links, to
         style, image = element.attr("style") or "", element.attr("background") or ""
         if not _affords(page, style + image):
             return
-        if "(" in style:
-            links.add_all(references.in_css(style), Kind.REQUISITE)
+        links.add_all(references.in_css(style), Kind.REQUISITE)
         if image and not image.isspace():
             links.add(image, Kind.REQUISITE)
     # Most anchors of a page repeat one another but for the fragment, and resolving is the dear part.
@@ -195,7 +204,7 @@ def _read_elements(document: Document, styled: str, page: Page, links: Links, to
             if (chars := chars + len(href)) > MAX_VALUE_CHARS:
                 break
             hrefs[href.partition("#")[0]] = href
-    page.value_chars = chars
+    page.value_chars, page.anchors = chars, page.anchors + len(hrefs)
     links.add_anchors(hrefs.values())
 
 

@@ -50,7 +50,7 @@ class Reading:
     left_out: dict[str, int] = field(default_factory=dict)  # links dropped, by reason
     page_type: PageType = PageType.DOCUMENT
     fingerprint: int = 0  # stays while only tokens, times and scripts change; 0 when the payload digest must do
-    sketch: int = 0  # the same for near-identical pages; 0 when not HTML
+    sketch: int = 0  # the same for near-identical pages; 0 when not HTML, or not studied
     soft_error: bool = False
     needs_script: bool = False
     modified: float | None = None
@@ -66,8 +66,12 @@ def interpret(
     kind: Kind = Kind.PAGE,
     token: str = "orbweave",
     max_links: int = MAX_LINKS,
+    study: bool = True,
 ) -> Reading:
-    """`url` is canonical; `headers` and `body` are those of a `Capture`."""
+    """`url` is canonical; `headers` and `body` are those of a `Capture`.
+
+    Hashing a page's words costs as much as all the rest. Without `study`, most pages get no fingerprint or sketch.
+    """
     reading = Reading(page_type=PageType.ASSET if kind is Kind.REQUISITE else PageType.DOCUMENT)
     try:
         links = Links(url, max_links)
@@ -78,7 +82,7 @@ def interpret(
         elif status >= 300 and status != 304 and (location := headers.get("location", "").partition("\n")[0]):
             reading.redirect = links.resolve(_header_url(location))
         elif status != 304:
-            _read(url, headers, body, kind, token.lower(), links, reading)
+            _read(url, headers, body, kind, token.lower(), study, links, reading)
         reading.left_out = links.left_out
         if links.full:
             reading.note = "too many links"
@@ -106,6 +110,7 @@ def _read(
     body: bytes | IO[bytes],
     kind: Kind,
     token: str,
+    study: bool,
     links: Links,
     reading: Reading,
 ) -> None:
@@ -117,7 +122,7 @@ def _read(
     page = None
     if media_type.startswith(_ASSET_TYPES) and media_type != "image/svg+xml":
         reading.page_type = PageType.ASSET
-    elif page := _read_body(url, media_type, charset, headers, body, kind, token, links, reading):
+    elif page := _read_body(url, media_type, charset, headers, body, kind, token, study, links, reading):
         if page.directives:
             directives += "," + _VALUED_DIRECTIVE.sub("", page.directives.lower())
         if page.refresh and (target := links.add(page.refresh, Kind.PAGE)):
@@ -141,6 +146,7 @@ def _read_body(
     body: bytes | IO[bytes],
     kind: Kind,
     token: str,
+    study: bool,
     links: Links,
     reading: Reading,
 ) -> html.Page | None:
@@ -174,15 +180,18 @@ def _read_body(
         data = b"".join(_limited(chunks, MAX_HTML_BYTES, reading))
         if "xml" in media_type:
             data, charset = html.from_xhtml(data), charset or _declared(head)
-        page = html.read_page(data, charset, links, token)
-        reading.sketch = xxh3_64_intdigest(data) or 1
+        page = html.read_page(data, charset, links, token, study)
+        reading.sketch = (xxh3_64_intdigest(data) or 1) if page.studied else 0
         return page
     return None
 
 
 def _judge(url: str, page: html.Page, reading: Reading) -> None:
-    brief = judging.brief_text(page)
     reading.note = reading.note or page.note
+    if not page.studied:
+        reading.page_type = judging.page_type(url, page, 0)
+        return
+    brief = judging.brief_text(page)
     reading.soft_error = judging.says_missing(url, page, brief)
     reading.needs_script = judging.needs_script(page, brief, len(reading.pages))
     reading.page_type = PageType.ERROR if reading.soft_error else judging.page_type(url, page, len(reading.pages))
@@ -198,6 +207,7 @@ def _last_modified(value: str) -> float | None:
     return http_date(value)
 
 
+@functools.lru_cache(256)
 def _content_type(value: str) -> tuple[str, str | None]:
     """(media type, the charset if it is one of the web's)."""
     last = value.rpartition("\n")[2][:200]

@@ -38,6 +38,8 @@ def _unescape(match: re.Match[str]) -> str:
 
 def in_css(css: str) -> Iterator[str]:
     """From url(), @import and image-set()."""
+    if "url(" not in (lower := css.lower()) and "@import" not in lower and "-set(" not in lower:
+        return
     importing = in_set = False
     for match in _CSS.finditer(css):
         part = match.lastgroup

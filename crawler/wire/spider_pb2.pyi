@@ -79,18 +79,22 @@ class Origin(_message.Message):
     def __init__(self, origin: _Optional[str] = ..., fetch_robots: _Optional[bool] = ..., rules: _Optional[bytes] = ...) -> None: ...
 
 class Task(_message.Message):
-    __slots__ = ("url", "serial", "kind", "max_links", "earlier")
+    __slots__ = ("url", "serial", "kind", "max_links", "earlier", "earlier_file", "study")
     URL_FIELD_NUMBER: _ClassVar[int]
     SERIAL_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
     MAX_LINKS_FIELD_NUMBER: _ClassVar[int]
     EARLIER_FIELD_NUMBER: _ClassVar[int]
+    EARLIER_FILE_FIELD_NUMBER: _ClassVar[int]
+    STUDY_FIELD_NUMBER: _ClassVar[int]
     url: str
     serial: int
     kind: int
     max_links: int
     earlier: Version
-    def __init__(self, url: _Optional[str] = ..., serial: _Optional[int] = ..., kind: _Optional[int] = ..., max_links: _Optional[int] = ..., earlier: _Optional[_Union[Version, _Mapping]] = ...) -> None: ...
+    earlier_file: str
+    study: bool
+    def __init__(self, url: _Optional[str] = ..., serial: _Optional[int] = ..., kind: _Optional[int] = ..., max_links: _Optional[int] = ..., earlier: _Optional[_Union[Version, _Mapping]] = ..., earlier_file: _Optional[str] = ..., study: _Optional[bool] = ...) -> None: ...
 
 class Version(_message.Message):
     __slots__ = ("status", "date", "digest", "fingerprint", "etag", "last_modified")
@@ -171,7 +175,7 @@ class OriginOutcome(_message.Message):
     def __init__(self, origin: _Optional[str] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., rules: _Optional[bytes] = ..., crawl_delay_s: _Optional[float] = ..., sitemaps: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Outcome(_message.Message):
-    __slots__ = ("url", "serial", "part", "more", "failure", "version", "file", "revisit", "size", "media_type", "page_type", "sketch", "soft_error", "set_cookie", "modified", "notes", "redirect", "pages", "requisites", "sitemaps", "feeds", "dates", "left_out", "status")
+    __slots__ = ("url", "serial", "part", "more", "failure", "version", "file", "revisit", "size", "media_type", "page_type", "sketch", "soft_error", "set_cookie", "modified", "notes", "redirect", "pages", "requisites", "sitemaps", "feeds", "dates", "left_out", "status", "changed")
     class DatesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -210,6 +214,7 @@ class Outcome(_message.Message):
     DATES_FIELD_NUMBER: _ClassVar[int]
     LEFT_OUT_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
+    CHANGED_FIELD_NUMBER: _ClassVar[int]
     url: str
     serial: int
     part: int
@@ -234,7 +239,8 @@ class Outcome(_message.Message):
     dates: _containers.ScalarMap[str, float]
     left_out: _containers.ScalarMap[str, int]
     status: int
-    def __init__(self, url: _Optional[str] = ..., serial: _Optional[int] = ..., part: _Optional[int] = ..., more: _Optional[bool] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., version: _Optional[_Union[Version, _Mapping]] = ..., file: _Optional[str] = ..., revisit: _Optional[bool] = ..., size: _Optional[int] = ..., media_type: _Optional[str] = ..., page_type: _Optional[int] = ..., sketch: _Optional[int] = ..., soft_error: _Optional[bool] = ..., set_cookie: _Optional[bool] = ..., modified: _Optional[float] = ..., notes: _Optional[_Iterable[str]] = ..., redirect: _Optional[str] = ..., pages: _Optional[_Iterable[str]] = ..., requisites: _Optional[_Iterable[str]] = ..., sitemaps: _Optional[_Iterable[str]] = ..., feeds: _Optional[_Iterable[str]] = ..., dates: _Optional[_Mapping[str, float]] = ..., left_out: _Optional[_Mapping[str, int]] = ..., status: _Optional[int] = ...) -> None: ...
+    changed: bool
+    def __init__(self, url: _Optional[str] = ..., serial: _Optional[int] = ..., part: _Optional[int] = ..., more: _Optional[bool] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., version: _Optional[_Union[Version, _Mapping]] = ..., file: _Optional[str] = ..., revisit: _Optional[bool] = ..., size: _Optional[int] = ..., media_type: _Optional[str] = ..., page_type: _Optional[int] = ..., sketch: _Optional[int] = ..., soft_error: _Optional[bool] = ..., set_cookie: _Optional[bool] = ..., modified: _Optional[float] = ..., notes: _Optional[_Iterable[str]] = ..., redirect: _Optional[str] = ..., pages: _Optional[_Iterable[str]] = ..., requisites: _Optional[_Iterable[str]] = ..., sitemaps: _Optional[_Iterable[str]] = ..., feeds: _Optional[_Iterable[str]] = ..., dates: _Optional[_Mapping[str, float]] = ..., left_out: _Optional[_Mapping[str, int]] = ..., status: _Optional[int] = ..., changed: _Optional[bool] = ...) -> None: ...
 
 class ReportReply(_message.Message):
     __slots__ = ("revoked", "term_s", "rate")

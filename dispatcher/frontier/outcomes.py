@@ -162,7 +162,7 @@ class Outcomes:
         core, version, last = self._core, outcome.version, record.fetch
         status, memory = version.status, core.queues.memories.edit(site.key)
         good, was_good = 200 <= status < 300, last is not None and 200 <= last.status < 300
-        changed = last is not None and (last.status, last.fingerprint) != (status, version.fingerprint)
+        changed = last is not None and outcome.changed
         if good or (was_good and status in _GONE):
             change = "gone" if not good else "new" if not was_good else "changed" if changed else "unchanged"
             tally.counts[f"change.{change}"] = 1
@@ -170,7 +170,8 @@ class Outcomes:
             record.flags |= records.COUNTED
             core.queues.domains.edit(site.point).fetched += 1
             if outcome.sketch:
-                traps.observe(memory.patterns, url, outcome.sketch, outcome.soft_error)
+                sample = not core.revisits and traps.is_sampled(url) and not traps.is_watched(memory.patterns)
+                traps.observe(memory.patterns, url, outcome.sketch, outcome.soft_error, traps.SAMPLE if sample else 1)
         page_type = _PAGE_TYPES[outcome.page_type]
         if last and outcome.status == 304:
             page_type = core.planner.describe(last.history, memory.site)[0]

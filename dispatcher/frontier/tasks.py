@@ -22,6 +22,7 @@ def choose(
     pages = size = 0
     urls = core.queues.head(key, host, now, limit)
     patterns = None if core.rules.of(key).ignore_traps else core.queues.memories.read(key).patterns
+    study_all = core.revisits or (patterns is not None and traps.is_watched(patterns))
     origins: set[str] = set()
     for url in urls:
         site = core.sites.of(url)
@@ -40,10 +41,12 @@ def choose(
             size += _add_origin(core, site, host, lease, now)
         task = lease.tasks.add(url=url, serial=record.serial, kind=record.kind)
         size += len(url)
+        if study_all or record.fetch or traps.is_sampled(url):
+            task.study = True
         if record.kind == Kind.SITEMAP and not record.fetch:
             task.max_links = 2 * _pages_left(core, site) + 100
         if last := record.fetch:
-            version = task.earlier
+            version, task.earlier_file = task.earlier, last.file
             version.status, version.date, version.digest = last.status, last.date, last.digest
             version.fingerprint, version.etag, version.last_modified = last.fingerprint, last.etag, last.last_modified
     return pages, len(urls)

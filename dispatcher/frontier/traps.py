@@ -13,12 +13,13 @@ from xxhash import xxh3_64_intdigest
 
 from dispatcher.frontier.shapes import ANY_PATH, page_of, pattern_of, patterns_of
 
-__all__ = ["Patterns", "Verdict", "listing", "observe", "pattern_of", "verdict"]
+__all__ = ["Patterns", "Verdict", "is_sampled", "is_watched", "listing", "observe", "pattern_of", "verdict"]
 
 SUSPECT_WASTE = 50
 STOP_WASTE = 2000
 STOP_WASTE_IF_TELLING = 300  # where the URL itself speaks of a calendar, a session or facets
 STOP_WASTE_PER_PAGE = 10
+SAMPLE = 8  # until a host gives repeats, one page in so many is looked at
 MOST_PATTERNS = 40
 MOST_SKETCHES = 1024
 _SKETCH_BYTES = 3
@@ -52,13 +53,22 @@ class Patterns(msgspec.Struct, array_like=True):
     flagged: int = 0  # tallies that are not FINE
 
 
-def observe(patterns: Patterns, url: str, sketch: int, soft_error: bool) -> None:
-    """Count the first successful fetch of an HTML page."""
+def is_sampled(url: str) -> bool:
+    return xxh3_64_intdigest(url.encode()) % SAMPLE == 0
+
+
+def is_watched(patterns: Patterns) -> bool:
+    """Whether every page of the host is to be looked at."""
+    return any(tally.waste or tally.repeats * 100 > tally.pages for tally in patterns.tallies.values())
+
+
+def observe(patterns: Patterns, url: str, sketch: int, soft_error: bool, pages: int = 1) -> None:
+    """Count the first successful fetch of an HTML page. If it is new, it stands for so many `pages`."""
     is_repeat = _remember(patterns.sketches, sketch) or soft_error
     own, wide = patterns_of(url)
-    _count(patterns, own, is_repeat)
+    _count(patterns, own, is_repeat, pages)
     if wide and wide != own:
-        _count(patterns, wide, is_repeat)
+        _count(patterns, wide, is_repeat, pages)
     if wide and is_repeat:
         patterns.repeated = patterns.repeated or bytearray(_FILTER_BITS // 8)
         for byte, bit in _places(url):
@@ -98,13 +108,13 @@ def _remember(sketches: bytearray, sketch: int) -> bool:
     return is_known
 
 
-def _count(patterns: Patterns, pattern: str, is_repeat: bool) -> None:
+def _count(patterns: Patterns, pattern: str, is_repeat: bool, pages: int) -> None:
     tally = patterns.tallies.get(pattern)
     if tally is None:
         if len(patterns.tallies) >= MOST_PATTERNS:
             _make_room(patterns)
         tally = patterns.tallies[pattern] = Tally()
-    tally.pages += 1
+    tally.pages += 1 if is_repeat else pages
     if is_repeat:
         tally.repeats += 1
         tally.waste += 1
