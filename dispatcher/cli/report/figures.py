@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import msgspec
@@ -14,6 +14,7 @@ from dispatcher.cli.report.lines import Count, Line
 
 MAX_LEAKS = 20
 STEPS = 60
+_BETWEEN_LINES = timedelta(seconds=10)
 _COUNTS = (
     "pages", "links", "same_domain", "in_range", "off_range", "forwarded", "forwarded_bytes", "out_of_scope",
     "link_bytes", "off_range_bytes", "forwarded_plain_bytes",
@@ -206,12 +207,12 @@ def _nested(cells: Counter[tuple[str, str]]) -> dict[str, dict[str, int]]:
 
 
 def _timeline(incarnations: list[Incarnation], first: datetime, last: datetime, even_share: float) -> list[Step]:
-    width = (last - first) / STEPS
+    width = max((last - first) / STEPS, _BETWEEN_LINES)  # or a step would show one dispatcher, not a time
     steps: dict[int, Step] = {}
     for each in incarnations:
         for before, after in zip([each.before, *each.samples], each.samples, strict=False):
             if links := int(_increase(before, after, "links") or 0):
-                index = min(STEPS - 1, (after.time - first) // width) if width else 0
+                index = min(STEPS - 1, (after.time - first) // width)
                 step = steps.setdefault(index, Step(first))
                 expected, hashed = _baselines(before, after, even_share)
                 step.time = max(step.time, after.time.astimezone(UTC))

@@ -20,7 +20,7 @@ h1 { font-size: 1.6rem; margin: 0 } h2 { font-size: 1.1rem; margin: 2.2rem 0 .2r
 p { margin: .2rem 0 .6rem; color: var(--soft) } .note { border-left: 3px solid var(--second); padding-left: .6rem }
 .wide { overflow-x: auto } table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums }
 th, td { padding: .3rem .6rem; border-bottom: 1px solid var(--rule); text-align: right; white-space: nowrap }
-th { color: var(--soft); font-weight: 500 } tr > :first-child { text-align: left; padding-left: 0 }
+th { color: var(--soft); font-weight: 500 } tr > :first-child { text-align: left; padding-left: 0; white-space: normal }
 .bar { display: inline-block; width: 11rem; height: .7rem; margin-left: .6rem; text-align: left }
 .bar i { display: block; height: 100%; min-width: 1px; background: var(--main) }
 svg { width: 100%; min-width: 36rem } svg text { fill: var(--soft); font-size: 13px }
