@@ -14,10 +14,9 @@ from typing import TypeVar
 import msgspec
 
 from crawler.base import urls
+from crawler.base.capture import media_type
 from crawler.base.errors import UserError
 from crawler.base.kinds import PageType
-from crawler.base.capture import media_type
-from crawler.pages.index import 
 from crawler.pages.reader import Record
 from crawler.pages.records import EARLIER_FINGERPRINT, EARLIER_STATUS, labelled
 from crawler.parse.reading import Reading, extract_text, interpret
