@@ -65,7 +65,7 @@ class Pool:
         self._spiders: dict[int, Spider] = {}  # until their last report is taken
         self._findings: deque[tuple[Spider, Finding | None, int]] = deque()  # None: the spider is done
         self._backlog_bytes, self._lag_s, self._low_disk = 0, 0.0, ""
-        self._urgent, self._stopping = trio.Event(), False
+        self._urgent, self._leased, self._stopping = trio.Event(), trio.Event(), False
         self._trouble = Trouble("dispatcher_unreachable", dispatcher=dispatcher)
 
     async def run(self, stop: trio.Event) -> None:
@@ -127,9 +127,16 @@ class Pool:
                 for lease in reply.leases:
                     spider = self._spiders[lease.id] = Spider(lease, self._tools, asked_at + reply.term_s)
                     nursery.start_soon(self._work, spider)
+                if reply.leases:
+                    self._leased.set()
+                    self._leased = trio.Event()
             before, linger_s = clock(), self._linger_s()
             await trio.sleep(linger_s)
             self._lag_s = clock() - before - linger_s
+
+    async def _has_work(self) -> None:
+        if not self._spiders:
+            await self._leased.wait()
 
     async def _work(self, spider: Spider) -> None:
         await spider.run()
@@ -148,12 +155,11 @@ class Pool:
 
     async def _report(self) -> None:
         while True:
+            await self._has_work()
             with trio.move_on_after(_TICK_S if self._findings else _REPORT_S):
                 await self._urgent.wait()
                 await trio.sleep(self._linger_s() if self._backlog_bytes < _REPORT_BYTES // 2 else 0)
             self._urgent = trio.Event()
-            if not self._spiders:
-                continue
             request, finished, size = self._gather()
             if request.reports:
                 await self._tools.writer.sync()
@@ -209,7 +215,9 @@ class Pool:
             elif not low_disk:
                 disk.clear()
             self._low_disk = low_disk
-            for _ in range(4):
+            with trio.move_on_after(5):
+                await self._has_work()
+            for _ in range(4 if self._spiders else 0):
                 before = clock()
                 await trio.sleep(_TICK_S)
                 self._lag_s = (now := clock()) - before - _TICK_S

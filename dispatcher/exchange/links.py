@@ -77,6 +77,8 @@ class Links:
         if record.kind == Kind.REQUISITE:
             tally.withheld |= records.AS_REQUISITE * bool(outcome.pages or outcome.feeds or outcome.sitemaps)
             return
+        if target or outcome.pages or outcome.feeds or outcome.sitemaps:
+            tally.withheld |= records.AS_DEEPER
         is_feed, is_list = outcome.page_type == PageType.FEED, outcome.page_type in (PageType.FEED, PageType.SITEMAP)
         # The entries of a seed that is a list are in scope wherever they are.
         seeded = is_list and bool(flags & SEED or (record.kind == Kind.SITEMAP and depth == 0))

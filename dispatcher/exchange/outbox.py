@@ -119,7 +119,8 @@ class Outbox:
     def release(self, peer: str, reply: pb.DeliverReply | None) -> list[bytes]:
         """Drop the batches that the peer's checkpoint covers. Returns those that were lost with its store."""
         queue, lost = self.kept[peer], []
-        lost_epoch = self._core.agreement.map.lost_epoch(peer)
+        map = self._core.agreement.map
+        lost_epoch = map.lost_epoch(peer) if peer in map.owners else map.epoch + 1  # it may never answer again
         while queue:
             key, kept = queue[0]
             if kept.epoch < lost_epoch or (reply and reply.incarnation != kept.incarnation):

@@ -62,6 +62,8 @@ def queue_room(core: Core, site: Site) -> int:
 
 def _promote(core: Core, site: Site, url: str, record: Url, lead: Lead, now: float) -> None:
     regained = records.AS_REQUISITE | records.BY_DEPTH | (records.AS_NO_SEED if lead.flags & SEED else 0)
+    if core.settings.max_depth is not None and lead.depth < record.depth:
+        regained |= records.AS_DEEPER  # what it links to is now less deep too
     again = record.withheld & regained or record.standing.startswith(records.LEFT_OUT) or record.band >= 0
     due = record.number / 1000 if record.band == records.TIMED else None
     core.queues.take_out(site, url, record)

@@ -5,7 +5,7 @@ from crawler.base.urls import canonical
 from crawler.wire import spider_pb2 as pb
 from dispatcher.exchange.links import Links
 from dispatcher.exchange.locality import commit_counts
-from dispatcher.frontier import chores, failures, traps
+from dispatcher.frontier import failures, traps
 from dispatcher.frontier.core import RETRY_S, Core, later_s
 from dispatcher.frontier.intake import Lead
 from dispatcher.frontier.leases import Lease, Leases
@@ -50,8 +50,7 @@ class Outcomes:
             self._leases.end(lease, now, requested=report.requested)
 
     def _answered(self, site: Site, host: Host, now: float) -> records.Origin:
-        if pardoned := self._leases.outage.answered(site.key, site.origin, now):
-            self._core.chores.append(chores.pardon(self._core, pardoned, lambda: now))
+        failures.answered(self._core, self._leases.outage, site, now)
         origin = failures.origin_of(host, site)
         origin.failures = origin.broken = 0
         origin.standing = origin.detail = ""
@@ -149,9 +148,11 @@ class Outcomes:
             {"time": now, "url": url, "status": status, "size": outcome.size, "type": outcome.media_type,
              "via": record.via, "file": outcome.file, **({"note": record.detail} if record.detail else {})}
         )  # fmt: skip
+        if core.ledger.refresh_at and (changes := [name[7:] for name in tally.counts if name.startswith("change.")]):
+            core.url_log[-1]["change"] = changes[0]
         if outcome.set_cookie and record.redirects and outcome.redirect == record.via:
             self._back_with_cookie(record.via, now)
-        if origin.has_sitemaps and record.kind == Kind.PAGE and core.settings.sitemaps:
+        if origin.has_sitemaps and record.kind == Kind.PAGE:
             origin.has_sitemaps = False
             self._queue_sitemaps(site, now)
 
@@ -199,8 +200,6 @@ class Outcomes:
     def _queue_sitemaps(self, site: Site, now: float) -> None:
         core = self._core
         lead = Lead("", 1, Kind.SITEMAP.value, 0, 0, records.EXEMPT)
-        if core.scope.refuses_all(lead.kind, lead.depth, 0, 0):
-            return
         for text in robots_of(core, site).sitemaps:
             if isinstance(url := canonical(text), str):
                 self._links.route(core.sites.of(url), url, lead, now)

@@ -17,6 +17,7 @@ class DomainRules:
     blocked: float | None = None
     delay: float | None = None
     ignore_traps: float | None = None
+    unblocked_at: float = 0  # what was archived before then may have been taken down
 
     @property
     def hold(self) -> str:
@@ -53,5 +54,7 @@ class Rules:
     def _apply(self, rule: pb.Rule) -> None:
         rules = self.by_point.setdefault(point_of(rule.domain), DomainRules(rule))
         setattr(rules, rule.name, rule.value if rule.HasField("value") else None)
+        if rule.name == "blocked":
+            rules.unblocked_at = rule.version / 1000
         if rule.version >= rules.latest.version:
             rules.latest = rule

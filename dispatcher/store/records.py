@@ -28,7 +28,7 @@ SEED, EXEMPT, URGENT, BARE = 1, 2, 4, 8
 COUNTED, COOKIE = 16, 32
 
 # Why some of a page's links were not queued here. Should that change, the page is read again.
-BY_SCOPE, BY_DEPTH, BY_KIND, BY_AGE, BY_LIMIT, AS_REQUISITE, AS_NO_SEED = (1 << n for n in range(7))
+BY_SCOPE, BY_DEPTH, BY_KIND, BY_AGE, BY_LIMIT, AS_REQUISITE, AS_NO_SEED, AS_DEEPER = (1 << n for n in range(8))
 
 
 class Fetch(Struct, array_like=True, gc=False):
