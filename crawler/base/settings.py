@@ -27,7 +27,10 @@ def sections(kind: type, read_name: v.Reader[str]) -> Any:
     return field(default_factory=dict, metadata={"sections": kind, "read": read_name})
 
 
-_TYPE = v.matching(r"[\w.+-]+(/([\w.+-]+|\*))?", "media types such as text/html, image/* or text")
+_TYPE = v.matching(
+    r"(?i)[\w.+-]+/([\w.+-]+|\*)|application|audio|font|image|message|model|multipart|text|video",
+    "media types such as text/html, application/pdf, image/* or text",
+)
 _PROXY = v.matching(r"((https?|socks5h?)://\S+)?", "an http://, https:// or socks5:// URL")
 
 
@@ -142,6 +145,12 @@ class S3Settings:
     region: str = setting("", v.line, "the bucket's region")
 
 
+def _dispatcher_name(value: object) -> str:
+    if (name := NAME(value)) in ("general", "pages", "reports", "spool"):
+        raise ValueError("state_dir has another folder of that name")
+    return name
+
+
 def _origin(value: object) -> str:
     from crawler.base import urls
 
@@ -162,7 +171,7 @@ class Config:
     checkpoints: str = setting("", v.line, "a shared folder or s3://bucket/prefix for checkpoints")
     checkpoint_every: float = setting(60.0, v.positive(v.duration), "time between checkpoints")
     general: NodeSettings | None = section(NodeSettings, optional=True)
-    dispatchers: dict[str, DispatcherSettings] = sections(DispatcherSettings, NAME)
+    dispatchers: dict[str, DispatcherSettings] = sections(DispatcherSettings, _dispatcher_name)
     tls: TlsSettings | None = section(TlsSettings, optional=True)
     etcd: EtcdSettings | None = section(EtcdSettings, optional=True)
     s3: S3Settings = section(S3Settings)

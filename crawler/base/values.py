@@ -9,6 +9,8 @@ from typing import TypeVar
 T = TypeVar("T")
 Reader = Callable[[object], T]
 
+MOST = 10**15  # exact as a float, and far within the 64 bits in which numbers are stored and sent
+_QUANTITY = re.compile(r"(\d++(?:_\d++)*+\.?\d*+(?:e[-+]?\d++)?|\.\d++)\s*+([a-z]*+)")
 _SECONDS = {"": 1, "ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 604800, "y": 31536000}
 _BYTES = {"": 1, "b": 1} | {
     prefix + suffix: base**power
@@ -18,10 +20,12 @@ _BYTES = {"": 1, "b": 1} | {
 
 
 def _quantity(value: object, units: dict[str, float] | dict[str, int], example: str) -> float:
-    found = re.fullmatch(r"\s*(\d[\d_]*\.?\d*(?:e[-+]?\d+)?|\.\d+)\s*([a-z]*)\s*", str(value).lower())
-    if not found or found[2] not in units or not math.isfinite(number := float(found[1])):
+    found = _QUANTITY.fullmatch(str(value).strip().lower())
+    if not found or found[2] not in units:
         raise ValueError(f"expected {example}")
-    return number * units[found[2]]
+    if (number := float(found[1]) * units[found[2]]) > MOST:
+        raise ValueError(f"must be at most {MOST:,}")
+    return number
 
 
 def duration(value: object) -> float:
@@ -33,7 +37,7 @@ def interval(value: object) -> float:
 
 
 def size(value: object) -> int:
-    return int(_quantity(value, _BYTES, 'bytes, or a size such as "500kB" or "1GiB"'))
+    return round(_quantity(value, _BYTES, 'bytes, or a size such as "500kB" or "1GiB"'))
 
 
 def count(value: object) -> int:
@@ -86,7 +90,7 @@ def one_of(*choices: str) -> Reader[str]:
 def regex(value: object) -> str:
     try:
         return re.compile(line(value)).pattern
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"not a regular expression: {error}") from None
 
 

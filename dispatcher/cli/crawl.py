@@ -2,8 +2,7 @@
 
 import argparse
 import contextlib
-import dataclasses
-import json
+import errno
 import os
 import shutil
 import sys
@@ -11,12 +10,12 @@ import tempfile
 from pathlib import Path
 
 from crawler.base import config, values
-from crawler.base.errors import UserError
-from crawler.base.folders import hold, write_whole
+from crawler.base.errors import UserError, explain
+from crawler.base.folders import hold
 from crawler.base.seeds import Seed, parse_seed
-from crawler.base.settings import Config, CrawlSettings, DispatcherSettings, NodeSettings
-from crawler.base.text import printable
+from crawler.base.settings import Config, DispatcherSettings, NodeSettings
 from crawler.base.urls import origin_of, split_origin
+from dispatcher.cli.local import runs
 from dispatcher.cli.local.children import Job, start
 
 MAX_PROCESSES = 256
@@ -52,36 +51,16 @@ def _opened(texts: list[str]) -> list[tuple[str, int]]:
     return opened
 
 
-def _remember(state: Path, settings: CrawlSettings, dispatchers: int | None, cores: int, sockets: str) -> int:
-    """Say which settings differ from the last run's, and keep these. Returns the number of dispatchers."""
-    file, now = state / "crawl.json", dataclasses.asdict(settings)
-    now = json.loads(json.dumps({f.name: now[f.name] for f in dataclasses.fields(settings) if f.repr}))
-    count = dispatchers or max(cores // 8, 1)
-    if file.exists():
-        before = json.loads(file.read_bytes())
-        count = before["dispatchers"]
-        if dispatchers not in (None, count):
-            print(f"This crawl began with --dispatchers {count}, and keeps that number.", file=sys.stderr)
-        for key, value in now.items():
-            if (old := before["settings"].get(key, value)) != value:
-                print(printable(f"Changed: {config.flag(key)} {_shown(old)} -> {_shown(value)}"), file=sys.stderr)
-        for socket in Path(before["sockets"]).glob("*.sock"):  # left by a run that was killed
-            with contextlib.suppress(OSError):
-                socket.unlink()
-                socket.parent.rmdir()
-    write_whole(file, json.dumps({"dispatchers": count, "sockets": sockets, "settings": now}, indent=1).encode())
-    return count
-
-
-def _shown(value: object) -> str:
-    return "unset" if value in (None, "", []) else json.dumps(value).removesuffix(".0")
-
-
 def run(args: argparse.Namespace) -> int:
-    settings = config.with_flags(config.load(args.config) if args.config else Config(), args)
     out: Path = args.out.absolute()
-    if not (args.urls or args.seeds or (out / "state/crawl.json").exists()):
-        raise UserError(f"give a URL or --seeds FILE; {args.out} holds no crawl to resume")
+    settings, opened, last = config.load(args.config) if args.config else Config(), _opened(args.urls), runs.last(out)
+    if not (args.urls or args.seeds):
+        if last is None:
+            raise UserError(f"give a URL or --seeds FILE; {args.out} holds no crawl to resume")
+        opened = last.opened
+        if not args.config:
+            settings = last.inherited(has_proxy=args.proxy is not None)
+    settings = config.with_flags(settings, args)
     for path in args.seeds:
         if path != "-":
             os.stat(path)
@@ -90,7 +69,10 @@ def run(args: argparse.Namespace) -> int:
     sockets = tempfile.mkdtemp(prefix="orbweave-", dir=None if len(tempfile.gettempdir()) < 60 else "/tmp")
     try:
         with hold(out / "state", "another crawl"):
-            count = _remember(out / "state", settings.crawl, args.dispatchers, cores, sockets)
+            count = last.dispatchers if last else args.dispatchers or max(cores // 8, 1)
+            if args.dispatchers not in (None, count):
+                print(f"This crawl began with --dispatchers {count}, and keeps that number.", file=sys.stderr)
+            runs.record(out, last, runs.Run(str(out), count, sockets, opened, runs.without_secrets(settings)))
             cluster = Config(
                 state_dir=str(out / "state"),
                 pages=str(out / "pages"),
@@ -100,7 +82,7 @@ def run(args: argparse.Namespace) -> int:
                 revisit=settings.revisit,
                 origins=settings.origins,
             )
-            pools, opened = args.pools or max(cores // count, 1), _opened(args.urls)
+            pools = args.pools or max(cores // count, 1)
             (out / "logs").mkdir(exist_ok=True)
             jobs = [
                 Job(cluster, name, pool, out / "logs", opened, args.refresh)
@@ -111,5 +93,9 @@ def run(args: argparse.Namespace) -> int:
             from dispatcher.cli.local.conductor import conduct
 
             return conduct(cluster, children, args)
+    except Exception as error:
+        if explain(error) == (full := os.strerror(errno.ENOSPC)):  # a failed write does not name its file
+            raise UserError(f"{out}: {full}; make room, and run the same command to go on") from None
+        raise
     finally:
         shutil.rmtree(sockets, ignore_errors=True)

@@ -1,6 +1,7 @@
 """Streaming seeds to a node, from the command line and from files. A bad seed is named, and the others go."""
 
 import itertools
+import re
 import sys
 from collections.abc import Iterator
 from typing import IO
@@ -16,6 +17,7 @@ from dispatcher.cli.seedfile import read_seeds
 
 _BATCH, _BATCH_BYTES = 5000, 2 << 20
 _SHOWN = 20
+_PASSWORD = re.compile(r"(?<=:)[^\s:/@][^\s@]*+@")
 
 
 def _seeds(urls: list[str], files: list[str]) -> Iterator[Seed | str]:
@@ -45,11 +47,12 @@ async def send_seeds(
                     break
                 continue
             bad += 1
+            line = printable(_PASSWORD.sub("REMOVED@", seed))
             if bad_file:
-                print(printable(seed), file=bad_file)
+                print(line, file=bad_file)
             if bad <= _SHOWN or not bad_file:
                 progress.clear()
-                print(f"orbweave: {printable(seed)}", file=sys.stderr)
+                print(f"orbweave: {line}", file=sys.stderr)
         return batch
 
     async def send(batch: list[str]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
+from crawler.base.kinds import Kind
 from dispatcher.frontier.core import Chore, Core
 from dispatcher.frontier.intake import drop_validators
 from dispatcher.frontier.leases import Leases
@@ -25,6 +26,9 @@ def survey(core: Core, leases: Leases, spans: list[Span], retry: Clock | None = 
         for key, host in hosts:
             leases.offer(key, host)
             core.rank_host(key, host)
+            for name, origin in host.origins.items():
+                if origin.robots_at and not origin.failures:
+                    leases.outage.recall(key, name)
         yield
         if retry:
             yield from pardon(core, [key for key, host in hosts if host.timers], retry)
@@ -74,7 +78,8 @@ def reread(core: Core, clock: Clock) -> Chore:
     """A setting has widened: queue what it left out, and the pages whose links it withheld."""
 
     def wanted(record: Url) -> bool:
-        if record.withheld & core.ledger.reread:
+        # A sitemap is read only as far as the domain's limit can use.
+        if (record.withheld | records.BY_LIMIT * (record.kind == Kind.SITEMAP)) & core.ledger.reread:
             drop_validators(record)
             return True
         return record.standing.startswith(LEFT_OUT)

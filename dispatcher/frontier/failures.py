@@ -3,6 +3,7 @@
 from crawler.base.urls import canonical
 from crawler.wire import spider_pb2 as pb
 from dispatcher.exchange.links import Links
+from dispatcher.frontier.chores import pardon
 from dispatcher.frontier.core import RETRY_S, Core, later_s
 from dispatcher.frontier.intake import Lead
 from dispatcher.frontier.leases import Lease
@@ -29,9 +30,14 @@ def rest_busy(host: Host, retry_after_s: float, now: float) -> None:
     host.ready_at = max(host.ready_at, now + rest_s)
 
 
+def answered(core: Core, outage: Outage, site: Site, now: float) -> None:
+    if pardoned := outage.answered(site.key, site.origin, now):
+        core.chores.append(pardon(core, pardoned, lambda: now))
+
+
 def no_answer(outage: Outage, site: Site, host: Host) -> None:
     """After a few in a row robots.txt is fetched again, and shows whether the origin is dead."""
-    outage.failed(site.key, probe=False)
+    outage.failed(site.key)
     origin = origin_of(host, site)
     origin.broken += 1
     if origin.broken >= 3:
@@ -42,10 +48,12 @@ def origin_failed(
     core: Core, outage: Outage, links: Links, site: Site, lease: Lease, failure: pb.Failure, now: float
 ) -> None:
     host = core.queues.hosts.edit(site.key)
-    answered = failure.reason.startswith("HTTP ")
-    if failure.fault != pb.FAULT_REFUSED and not answered:
-        outage.failed(site.key, probe=lease.probe)
-    if lease.probe or outage.down or failure.reason == "out of file descriptors":
+    spoke, our_fault = failure.reason.startswith("HTTP "), failure.reason == "out of file descriptors"
+    if spoke:
+        answered(core, outage, site, now)
+    elif failure.fault != pb.FAULT_REFUSED and not our_fault:
+        outage.failed(site.key, site.origin)
+    if lease.probe or outage.down or our_fault:
         host.ready_at = max(host.ready_at, now + RETRY_S[0])
         return
     origin = origin_of(host, site)
@@ -54,7 +62,7 @@ def origin_failed(
     if failure.fault == pb.FAULT_BROKEN:
         origin.standing, origin.detail = SET_ASIDE + "robots.txt unreachable", failure.reason
     urls = [url for url in lease.urls if url.startswith(site.origin + "/")]
-    if not answered and failure.reason != "private address":
+    if not spoke and failure.reason != "private address":
         urls = [url for url in urls if not _try_other_form(core, links, site, url, failure, now)]
     if failure.fault in (pb.FAULT_NO_NAME, pb.FAULT_REFUSED) or origin.failures > len(RETRY_S):
         origin.down_until = now + later_s(origin.failures)

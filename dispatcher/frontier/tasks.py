@@ -6,7 +6,7 @@ from dispatcher.frontier import traps
 from dispatcher.frontier.core import Core
 from dispatcher.frontier.origins import Site
 from dispatcher.frontier.queues import awaits_limit
-from dispatcher.frontier.scope import DOMAIN_FULL
+from dispatcher.frontier.scope import DOMAIN_FULL, NO_SITEMAPS
 from dispatcher.store import keys, records
 from dispatcher.store.records import LEFT_OUT, Host, Url
 
@@ -19,9 +19,10 @@ def choose(
     core: Core, key: bytes, host: Host, lease: pb.HostLease, limit: int, room: int, now: float
 ) -> tuple[int, int]:
     """Add up to `limit` tasks, of which `room` may use up the domain's pages. Returns (those, URLs looked at)."""
-    pages = size = 0
+    pages = size = sitemaps = 0
     urls = core.queues.head(key, host, now, limit)
-    patterns = None if core.rules.of(key).ignore_traps else core.queues.memories.read(key).patterns
+    rules = core.rules.of(key)
+    patterns = None if rules.ignore_traps else core.queues.memories.read(key).patterns
     study_all = core.revisits or (patterns is not None and traps.is_watched(patterns))
     origins: set[str] = set()
     for url in urls:
@@ -32,6 +33,8 @@ def choose(
             continue
         if size > _MAX_BYTES:
             break
+        if record.kind == Kind.SITEMAP and not record.fetch and (sitemaps := sitemaps + 1) > 1:
+            break  # the first may give all the pages that the domain's limit can use
         if awaits_limit(record):
             if pages >= room:
                 break
@@ -44,11 +47,13 @@ def choose(
         if study_all or record.fetch or traps.is_sampled(url):
             task.study = True
         if record.kind == Kind.SITEMAP and not record.fetch:
-            task.max_links = 2 * _pages_left(core, site) + 100
+            task.max_links = min(2 * _pages_left(core, site) + 100, 2**31)
         if last := record.fetch:
             version, task.earlier_file = task.earlier, last.file
             version.status, version.date, version.digest = last.status, last.date, last.digest
             version.fingerprint, version.etag, version.last_modified = last.fingerprint, last.etag, last.last_modified
+            if last.at < rules.unblocked_at:
+                version.date = ""  # so it is fetched and archived whole
     return pages, len(urls)
 
 
@@ -67,6 +72,8 @@ def _ruled_out(
     if not record.flags & records.SEED:
         reason = core.scope.refuses_all(record.kind, record.depth, record.hops, record.redirects)
         reason = reason or core.scope.refuses(site, url, bool(record.flags & records.EXEMPT))
+        if not core.settings.sitemaps and record.kind == Kind.SITEMAP and record.depth:  # at 0, a seed lists it
+            reason = NO_SITEMAPS
         if not reason and patterns and record.kind == Kind.PAGE and not record.fetch:
             verdict = traps.verdict(patterns, url)
             if verdict is traps.Verdict.STOPPED:

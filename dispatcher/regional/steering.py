@@ -39,6 +39,7 @@ class Steering:
             paused=self._answers.paused(),
             examples=ledger.examples,
         )
+        reply.counts["refreshing"] = bool(ledger.refresh_at)
         if request.finish:
             ledger.refresh_at = 0
             node.commit()

@@ -4,6 +4,7 @@ from crawler.base.settings import CrawlSettings
 from crawler.wire import peer_pb2 as pb
 
 UNLIMITED = 1 << 50
+_GUESS_BYTES = 1 << 20  # counted as one more page, so that the first few small ones do not set the mean
 
 
 def spent(settings: CrawlSettings, replies: list[pb.SteerReply], elapsed_s: float) -> str:
@@ -23,10 +24,10 @@ def allowances(settings: CrawlSettings, given: list[int], replies: list[pb.Steer
     if not (settings.max_pages or settings.max_bytes):
         return [UNLIMITED] * len(replies)
     budget, fetches = settings.max_pages or UNLIMITED, sum(reply.fetches for reply in replies)
-    if settings.max_bytes:  # as many pages as will fit at their mean size so far, and at most twice as many as so far
+    if settings.max_bytes:  # as many pages as will fit at their mean size so far
         size = sum(reply.bytes for reply in replies)
-        fit = (settings.max_bytes - size) * fetches // max(size, 1)
-        budget = min(budget, fetches + max(min(fit, fetches + len(replies)), 1))
+        fit = (settings.max_bytes - size) * (fetches + 1) // (size + _GUESS_BYTES)
+        budget = min(budget, fetches + max(fit, 1))
     used = [reply.fetches + reply.leased for reply in replies]
     held = list(map(max, given, used))
     starved = [n for n, reply in enumerate(replies) if reply.wanting and used[n] >= held[n]]

@@ -5,6 +5,7 @@ writes the reason to standard output.
 """
 
 import contextlib
+import io
 import os
 import pickle
 import signal
@@ -17,6 +18,7 @@ from crawler.base.errors import explain
 from crawler.base.settings import Config
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_PR_SET_PDEATHSIG = 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +95,11 @@ def main() -> None:
     import gc
 
     gc.disable()  # imports make much that lives, and no garbage
-    job = pickle.load(open(0, "rb", buffering=0, closefd=False))  # noqa: SIM115
+    if sys.platform == "linux":  # a child that is stalled would not notice the pipe
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    job = pickle.load(io.BufferedReader(io.FileIO(0, closefd=False), 1))  # whole reads, and none past the job
     import trio
 
     try:

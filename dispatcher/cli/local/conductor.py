@@ -2,7 +2,10 @@
 
 import argparse
 import contextlib
+import signal
+import sys
 import time
+from pathlib import Path
 
 import trio
 
@@ -16,7 +19,9 @@ from dispatcher.cli.local.summary import Progress, summarise
 from dispatcher.cli.seeding import send_seeds
 from dispatcher.general.daemon import General
 
-_STILLBORN = 5  # a pool that dies so often in a row, with no fetch in between, will not get better
+_STILLBORN = 5  # a pool that dies so often in a row, with no work in between, will not get better
+_POOL_STOP_S, _DISPATCHER_STOP_S = 10, 120
+_ECHO_S = 0.2  # a wrapper such as timeout or make passes on a signal that we have had already
 
 
 def conduct(config: Config, children: list[Child], args: argparse.Namespace) -> int:
@@ -31,7 +36,14 @@ def conduct(config: Config, children: list[Child], args: argparse.Namespace) -> 
             for child in children:
                 child.process.kill()
                 child.process.wait()
-    return summarise(conductor.replies, conductor.stopped, time.monotonic() - began, args.out, args.refresh)
+    if conductor.aborted:
+        print("orbweave: stopped at once; run the same command to go on", file=sys.stderr)
+        return 130
+    if any(child.process.returncode for child in children):
+        from crawler.pages.recovery import recover
+
+        recover(Path(config.page_store))
+    return summarise(conductor.replies, conductor.stopped, time.monotonic() - began, args.out)
 
 
 class Conductor:
@@ -40,19 +52,23 @@ class Conductor:
         self._addresses = [node.address for node in config.dispatchers.values()]
         self._given = [0] * len(self._addresses)
         self.replies = [pb.SteerReply() for _ in self._addresses]
-        self.progress, self.stopped, self._failure = Progress(), "", ""
+        self.progress, self.stopped, self.aborted, self._failure = Progress(), "", False, ""
 
     async def run(self) -> None:
         self._general = General(self._config, daemon=False)
-        with trio.open_signal_receiver(*SIGNALS) as signals:
+        under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+        with trio.open_signal_receiver(*(n for n in SIGNALS if n != signal.SIGHUP or not under_nohup)) as signals:
             async with self._general.serving(), trio.open_nursery() as outer:
                 async with trio.open_nursery() as self._crawling:
 
                     async def interrupt() -> None:
-                        self._stop("Ctrl-C" if await anext(signals) == SIGNALS[0] else "a signal")
+                        self._stop("Ctrl-C" if await anext(signals) == signal.SIGINT else "a signal")
                         self.progress.say("Stopping; press Ctrl-C again to stop at once, which loses nothing either.")
-                        await anext(signals)
-                        raise UserError("stopped at once; run the same command to go on")
+                        echo_until = trio.current_time() + _ECHO_S
+                        while await anext(signals) != signal.SIGINT or trio.current_time() < echo_until:
+                            pass
+                        self.aborted = True
+                        outer.cancel_scope.cancel()
 
                     outer.start_soon(interrupt)
                     for child in self._children:
@@ -77,11 +93,11 @@ class Conductor:
 
     async def _watch(self, child: Child) -> None:
         """A pool that crashes is replaced. Anything else that goes wrong ends the crawl."""
-        deaths, fetches = 0, -1
+        deaths, commits = 0, -1
         while True:
             await self._ended(child)
-            before, fetches = fetches, sum(reply.commit for reply in self.replies)
-            deaths = deaths + 1 if fetches == before else 1
+            before, commits = commits, sum(reply.commit for reply in self.replies)
+            deaths = deaths + 1 if commits == before else 1
             if (complaint := child.complaint()) or not child.job.pool or deaths >= _STILLBORN:
                 self._failure = (
                     complaint or f"a process ended with status {child.process.returncode}; see {child.job.log}"
@@ -155,7 +171,9 @@ class Conductor:
         children = [child for child in self._children if bool(child.job.pool) == pools and child.process.poll() is None]
         for child in children:
             child.send(b".")
-        with trio.move_on_after(120):
+        with trio.move_on_after(_POOL_STOP_S if pools else _DISPATCHER_STOP_S):
             for child in children:
                 await self._ended(child)
                 self._failure = self._failure or child.complaint()
+        for child in children:
+            child.process.kill()  # if it is stalled

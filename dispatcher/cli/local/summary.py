@@ -1,6 +1,6 @@
 """What `orbweave crawl` shows: a line of progress, and the summary."""
 
-import shutil
+import os
 import sys
 from collections import Counter, deque
 from collections.abc import Mapping
@@ -34,12 +34,13 @@ class Progress:
     def __init__(self) -> None:
         self._live = sys.stderr.isatty()
         self._history: deque[tuple[float, int]] = deque([(0, 0)])
-        self._shown_s = 0.0
+        self._shown_s, self._paused = 0.0, ""
 
     def show(self, replies: list[pb.SteerReply], elapsed_s: float) -> None:
-        if elapsed_s - self._shown_s < (0.2 if self._live else _PLAIN_EVERY_S):
+        paused = next((reply.paused for reply in replies if reply.paused), "")
+        if elapsed_s - self._shown_s < (0.2 if self._live or paused != self._paused else _PLAIN_EVERY_S):
             return
-        self._shown_s, urls = elapsed_s, _summed([reply.urls for reply in replies])
+        self._shown_s, self._paused, urls = elapsed_s, paused, _summed([reply.urls for reply in replies])
         fetches, size = sum(reply.fetches for reply in replies), sum(reply.bytes for reply in replies)
         while len(self._history) > 1 and self._history[1][0] < elapsed_s - 5:
             self._history.popleft()
@@ -48,14 +49,14 @@ class Progress:
         rate, hosts = (fetches - before) / (elapsed_s - then), sum(reply.leases for reply in replies)
         state = f"{hosts:,} host{'s' * (hosts != 1)}" if hosts else "waiting"
         self.say(
-            f"{_clock(elapsed_s)}  {fetches:,} fetched ({rate:,.{int(rate < 10)}f}/s, {human_bytes(size)})  "
-            f"{urls['queued']:,} queued  {_under(urls, 'failed: ').total():,} failed  "
-            + next((reply.paused for reply in replies if reply.paused), state)
+            f"{_clock(elapsed_s)}  {paused and f'{paused}  '}"  # first, where a narrow terminal does not cut it
+            f"{fetches:,} fetched ({rate:,.{int(rate < 10)}f}/s, {human_bytes(size)})  "
+            f"{urls['queued']:,} queued  {_under(urls, 'failed: ').total():,} failed  {state}"
         )
 
     def say(self, line: str) -> None:
         if self._live:
-            line = line[: shutil.get_terminal_size().columns - 1]
+            line = line[: (os.get_terminal_size(2).columns or 80) - 1]
         print(f"\r{line}\x1b[K" if self._live else line, end="" if self._live else "\n", file=sys.stderr, flush=True)
 
     def clear(self) -> None:
@@ -63,9 +64,10 @@ class Progress:
             self.say("")
 
 
-def summarise(replies: list[pb.SteerReply], stopped: str, elapsed_s: float, out: Path, refreshed: bool) -> int:
+def summarise(replies: list[pb.SteerReply], stopped: str, elapsed_s: float, out: Path) -> int:
     """Print the summary. `stopped` says why the crawl did not run dry. Returns the exit status."""
     urls, counts = _summed([reply.urls for reply in replies]), _summed([reply.counts for reply in replies])
+    del urls["left out: seed tried in another form"]  # the last form that was tried stands for the seed
     examples = {name: text for reply in replies for name, text in reply.examples.items()}
     set_aside = _under(urls, "set aside: ") + _summed([reply.set_aside for reply in replies])
     fetches, size = sum(reply.fetches for reply in replies), sum(reply.bytes for reply in replies)
@@ -73,7 +75,7 @@ def summarise(replies: list[pb.SteerReply], stopped: str, elapsed_s: float, out:
         f"{f'Stopped by {stopped}' if stopped else 'Finished'} after {elapsed_s:,.1f} s: "
         f"{fetches:,} response{'s' * (fetches != 1)} archived ({human_bytes(size)}) in this run."
     )
-    if refreshed:
+    if any(reply.counts.get("refreshing") for reply in replies):
         print(", ".join(f"{counts[f'change.{name}']:,} {name}" for name in ("new", "changed", "gone", "unchanged")))
     print()
     for title in ("fetched", "redirected", "queued")[: 3 if stopped else 2]:
@@ -97,9 +99,10 @@ def summarise(replies: list[pb.SteerReply], stopped: str, elapsed_s: float, out:
         print("Run the same command to go on.")
     if urls["fetched"] or stopped:
         return 0
-    reason = max((name for name in urls if not name.endswith("another form")), key=urls.__getitem__, default="")
+    reason = max(sorted(urls.keys() - {"redirected"}), key=urls.__getitem__, default="")
     why = next(iter(set_aside), "") if reason == "queued" else reason.rpartition(": ")[2]
+    why = why or ("its redirects lead to no page" if urls["redirected"] else "none was usable")
     sys.stdout.flush()
     detail = f" ({examples[reason]})" if reason in examples else ""
-    print(printable(f"orbweave: no seed could be fetched: {why or 'none was usable'}{detail}"), file=sys.stderr)
+    print(printable(f"orbweave: no seed could be fetched: {why}{detail}"), file=sys.stderr)
     return 1
