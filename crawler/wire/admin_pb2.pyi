@@ -190,6 +190,22 @@ class UrlInfo(_message.Message):
     changes_per_day: float
     def __init__(self, url: _Optional[str] = ..., dispatcher: _Optional[str] = ..., standing: _Optional[str] = ..., detail: _Optional[str] = ..., kind: _Optional[str] = ..., seed: _Optional[bool] = ..., depth: _Optional[int] = ..., found_on: _Optional[str] = ..., http_status: _Optional[int] = ..., fetched_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., next_visit: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., warc_file: _Optional[str] = ..., page_type: _Optional[str] = ..., visits: _Optional[int] = ..., changes: _Optional[int] = ..., changes_per_day: _Optional[float] = ...) -> None: ...
 
+class RefetchLostRequest(_message.Message):
+    __slots__ = ("prefix", "dry_run")
+    PREFIX_FIELD_NUMBER: _ClassVar[int]
+    DRY_RUN_FIELD_NUMBER: _ClassVar[int]
+    prefix: str
+    dry_run: bool
+    def __init__(self, prefix: _Optional[str] = ..., dry_run: _Optional[bool] = ...) -> None: ...
+
+class RefetchLostReply(_message.Message):
+    __slots__ = ("urls", "unreachable")
+    URLS_FIELD_NUMBER: _ClassVar[int]
+    UNREACHABLE_FIELD_NUMBER: _ClassVar[int]
+    urls: int
+    unreachable: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, urls: _Optional[int] = ..., unreachable: _Optional[_Iterable[str]] = ...) -> None: ...
+
 class HostRequest(_message.Message):
     __slots__ = ("host",)
     HOST_FIELD_NUMBER: _ClassVar[int]

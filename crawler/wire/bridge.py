@@ -3,6 +3,7 @@
 import contextlib
 import ipaddress
 import math
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -31,13 +32,14 @@ _OPTIONS = [
     ("grpc.max_reconnect_backoff_ms", 1_000),
     ("grpc.use_local_subchannel_pool", 1),
 ]
-_ON_BEHALF = "orbweave-on-behalf-bin"
+_ON_BEHALF, _USER = "orbweave-on-behalf-bin", "orbweave-user-bin"
+_ANSWERED = "orbweave-answered"  # marks a refusal as a node's own words, not grpc's
 _NODES = ("dispatcher", "general")
 
 
 @dataclass(frozen=True, slots=True)
 class Caller:
-    name: str  # for the log: the certificate's name, or else the peer's address
+    name: str  # for the log: the certificate's name, or else the peer's address and the user that it claims
     relayed: bool  # another node passed the call on, and this one is to answer it itself
 
 
@@ -56,14 +58,24 @@ def _check_plain(address: str) -> None:
     with contextlib.suppress(ValueError):
         if address.startswith("unix:") or host == "localhost" or ipaddress.ip_address(host).is_loopback:
             return
-    raise UserError(f"{address} is not on loopback, so it needs [tls]; `orbweave init` makes the certificates")
+    hint = "`orbweave init` makes the certificates"
+    raise Refusal(Code.FAILED_PRECONDITION, f"{address} is not on loopback, so it needs [tls]; {hint}")
+
+
+def _refusal(address: str, error: grpc.RpcError) -> Refusal:
+    code, text = Code.__members__.get(error.code().name, Code.UNAVAILABLE), error.details() or error.code().name
+    if any(datum.key == _ANSWERED for datum in error.trailing_metadata() or ()):
+        return Refusal(code, text)
+    cause = re.sub(r".*last error: \w+: \S+: (Failed to connect to remote host: )?(connect: )?", "", text)
+    return Refusal(code, f"no answer from {address}: {cause}")
 
 
 class Channels:
     """Calls to other nodes, over one kept channel an address."""
 
-    def __init__(self, identity: Identity | None) -> None:
-        self._identity = identity
+    def __init__(self, identity: Identity | None, user: str = "") -> None:
+        """`user` is logged with our changes where there is no certificate to name us."""
+        self._identity, self._user = identity, user
         self._channels: dict[str, grpc.Channel] = {}
         self._threads = trio.CapacityLimiter(math.inf)  # callers bound themselves; getaddrinfo keeps trio's own
 
@@ -90,7 +102,8 @@ class Channels:
     ) -> M:
         """Call a method such as "Peer/Deliver". With `wait`, an absent server may start until the time-out."""
         stub: Any = self.open(address).unary_unary(f"/orbweave.v1.{method}")
-        data, metadata = request.SerializeToString(), [(_ON_BEHALF, on_behalf.encode())] if on_behalf else None
+        data, names = request.SerializeToString(), ((_ON_BEHALF, on_behalf), (_USER, self._user))
+        metadata = [(key, name.encode(errors="replace")) for key, name in names if name]
         try:
             answer = await trio.to_thread.run_sync(
                 lambda: stub(data, timeout_s, metadata, wait_for_ready=wait),
@@ -98,8 +111,7 @@ class Channels:
                 limiter=self._threads,
             )
         except grpc.RpcError as error:
-            code = Code.__members__.get(error.code().name, Code.UNAVAILABLE)
-            raise Refusal(code, error.details() or code.name) from None
+            raise _refusal(address, error) from None
         return reply.FromString(answer)
 
     def close(self) -> None:
@@ -116,10 +128,12 @@ def _caller(context: grpc.ServicerContext, roles: Collection[str], secure: bool)
         if not trusted and name.partition(":")[0] not in roles:
             raise Refusal(Code.PERMISSION_DENIED, f"the certificate {name!r} may not call this service")
     else:
-        name = context.peer()
+        name = re.sub("^ipv[46]:|:$", "", context.peer())
     for key, value in context.invocation_metadata():
         if key == _ON_BEHALF and trusted and isinstance(value, bytes):
             return Caller(value.decode(errors="replace"), relayed=True)
+        if key == _USER and not secure and isinstance(value, bytes):
+            name = f"{value[:100].decode(errors='replace')} at {name}"
     return Caller(name, relayed=False)
 
 
@@ -161,6 +175,7 @@ async def serve(
             except (trio.RunFinishedError, trio.Cancelled, RuntimeError):
                 result = Refusal(Code.UNAVAILABLE, "shutting down")
             if isinstance(result, Refusal):
+                context.set_trailing_metadata(((_ANSWERED, "1"),))
                 context.abort(grpc.StatusCode[result.code.name], str(result)[:2000])
             return result.SerializeToString()
 

@@ -12,12 +12,19 @@ from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 ADMIN = "orbweave.v1.Admin"
 
 
+def _findable(request: Any) -> Any:
+    """protobuf's pool cannot find a method or a field by name, so ask for the service or message that has it."""
+    if request.file_containing_symbol.startswith("orbweave.v1."):
+        request.file_containing_symbol = ".".join(request.file_containing_symbol.split(".")[:3])
+    return request
+
+
 class _Commented(reflection.ReflectionServicer):  # type: ignore[misc]
     """Generated modules drop comments; this answers with a descriptor that has them."""
 
     def ServerReflectionInfo(self, requests: Iterator[Any], context: object) -> Iterator[Any]:
         [admin] = FileDescriptorSet.FromString((resources.files("crawler.wire") / "admin.binpb").read_bytes()).file
-        for response in super().ServerReflectionInfo(requests, context):
+        for response in super().ServerReflectionInfo(map(_findable, requests), context):
             files = response.file_descriptor_response.file_descriptor_proto
             for index, file in enumerate(files):
                 if FileDescriptorProto.FromString(file).name == admin.name:

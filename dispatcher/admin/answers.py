@@ -80,13 +80,14 @@ class Answers:
             state = paused if paused.startswith("paused") else f"paused: {paused}"
         elif map.provisional:
             state = "starting: it has yet to reach another node"
-        elif not map.owned(node.name):
-            state = "standby"
         else:
-            state = "crawling" if leases.by_id or pages > before else "idle" if leases.pools.names else "idle: no pool"
+            busy = leases.pools.names and (leases.by_id or pages > before)
+            state = "standby" if not map.owned(node.name) else "crawling" if busy else "idle"
+            state += "" if leases.pools.names else ": no pool"
         return pb.DispatcherStatus(
             name=node.name,
             state=state,
+            share=node.links.share,
             pools=len(leases.pools.names),
             leases=len(leases.by_id),
             pages=int(pages),
@@ -126,6 +127,8 @@ class Answers:
 
     def _site(self, url: str, to_change: bool) -> Site:
         site = self._core.sites.of(url)
+        if self._node.agreement.map.provisional:
+            raise Refusal(Code.UNAVAILABLE, "it has yet to reach another node")
         if site.owner != self._node.name or (to_change and not site.local):
             raise Refusal(Code.UNAVAILABLE, f"{site.domain} is moving to another dispatcher; try again")
         return site
@@ -156,7 +159,8 @@ class Answers:
             fetched_at=_time(record.fetch.at if record.fetch else 0),
         )
         if record.band >= 0:
-            info.detail = "waits for " + (waits_for(self._node, site.key, host) or self.paused() or "its turn")
+            why = self.paused() or waits_for(self._node, site.key, host)
+            info.detail = f"waits: {why}" if why else "waits for its turn"
         if record.fetch:
             page_type, info.visits, info.changes, rate = core.planner.describe(
                 record.fetch.history, core.queues.memories.read(site.key).site
@@ -190,7 +194,8 @@ class Answers:
         if core.store.get(keys.HOST + site.key) is None:
             raise Refusal(Code.NOT_FOUND, f"no URL of {site.host} is in the store")
         host = core.queues.hosts.read(site.key)
-        waiting, has_work = waits_for(self._node, site.key, host), core.work_at(site.key, host) < math.inf
+        waiting = self.paused() or waits_for(self._node, site.key, host)
+        has_work = core.work_at(site.key, host) < math.inf
         state = f"waits: {waiting}" if waiting and has_work else "ready" if host.bands else "idle"
         info = pb.HostInfo(
             host=site.host,

@@ -22,6 +22,7 @@ ADMIN = pb.DESCRIPTOR.services_by_name["Admin"]
 RULE_METHODS = ("Pause", "Resume", "Block", "Unblock", "SetDomain")
 MOVE_METHODS = ("MoveRange", "PlaceDomain", "Rebalance", "Drain", "TakeOver", "RemoveDispatcher")
 _SUMMED = ("pools", "leases", "pages", "bytes", "pages_per_second", "queued", "failed", "outbox", "kept")
+_LONG_S = 6 * 3600
 _ABSENT = (Code.UNAVAILABLE, Code.DEADLINE_EXCEEDED)
 
 
@@ -41,6 +42,7 @@ class Front:
             "GetStatus": lambda _, __, caller: self.status(caller),
             "GetLocality": lambda _, __, caller: self.locality(caller),
             "ListHosts": self._list_hosts,
+            "RefetchLost": self._refetch_lost,
         }
 
         async def handle(method: str, request: Message, caller: Caller) -> Message:
@@ -56,12 +58,12 @@ class Front:
         return await self._channels.call(address, f"Admin/{method}", request, reply, timeout_s, on_behalf=caller.name)
 
     async def ask(self, name: str, method: str, request: Message, caller: Caller, timeout_s: float = 10) -> Any:
-        if name == self._agreement.name:
-            return await self._own[method](request, caller)
         try:
+            if name == self._agreement.name:
+                return await self._own[method](request, caller)
             return await self._call(self._agreement.address(name), method, request, caller, timeout_s)
         except Refusal as refusal:
-            raise Refusal(refusal.code, f"{name}: {refusal}") from None
+            raise (Refusal(refusal.code, f"{name}: {refusal}") if refusal.code in _ABSENT else refusal) from None
 
     def _owner_of(self, text: str) -> str:
         return self._agreement.map.owner(point_of(domain_in(text, self._agreement.suffixes)))
@@ -80,29 +82,30 @@ class Front:
         """Whichever dispatcher takes it passes it on durably. A domain's owner is best, since it acts at once."""
         domain = getattr(request, "domain", "")
         names = [self._owner_of(domain)] if domain else []
-        names += [self._agreement.name] if method in self._own else self._agreement.map.owners
+        others = [self._agreement.name] if method in self._own else self._agreement.map.owners
+        names += [name for name in others if name not in names]
         for name in names[:-1]:
             try:
-                return await self.ask(name, method, request, caller, 60 if method == "AddSeeds" else 5)
+                return await self.ask(name, method, request, caller, 60 if method == "AddSeeds" else 2)
             except Refusal as refusal:
                 if refusal.code not in _ABSENT:
                     raise
-        return await self.ask(names[-1], method, request, caller, 60)
+        return await self.ask(names[-1], method, request, caller, 60 if method == "AddSeeds" else 10)
 
     async def _to_general(self, method: str, request: Message, caller: Caller) -> Message:
         if (address := self._general()) is None:
             return await self._own[method](request, caller)
         if not address:
             raise Refusal(Code.FAILED_PRECONDITION, "ranges are moved by a general dispatcher, and there is none")
-        return await self._call(address, method, request, caller, 6 * 3600)
+        return await self._call(address, method, request, caller, _LONG_S)
 
-    async def _from_all(self, method: str, request: Message, caller: Caller) -> dict[str, Any]:
+    async def _from_all(self, method: str, request: Message, caller: Caller, timeout_s: float = 3) -> dict[str, Any]:
         """Each dispatcher's answer, or its Refusal."""
         answers: dict[str, Any] = dict.fromkeys(self._agreement.map.members)
 
         async def ask(name: str) -> None:
             try:
-                answers[name] = await self.ask(name, method, request, caller, 3)
+                answers[name] = await self.ask(name, method, request, caller, timeout_s)
             except Refusal as refusal:
                 answers[name] = refusal
 
@@ -125,6 +128,7 @@ class Front:
                 setattr(status.total, field, getattr(status.total, field) + getattr(one, field))
             for standing, number in one.urls.items():
                 status.total.urls[standing] += number
+        status.total.pages_per_second = round(status.total.pages_per_second, 1)
         if transfer := map.transfer:
             first, last = hex_span((transfer.first, transfer.last))
             status.moving.CopyFrom(pb.Move(first=first, last=last, source=transfer.source, to=transfer.target))
@@ -141,6 +145,17 @@ class Front:
                 setattr(report.total, field.name, getattr(report.total, field.name) + value)
         report.total.ratio = ratio(report.total.in_range, report.total.links)
         return report
+
+    async def _refetch_lost(self, method: str, request: pb.RefetchLostRequest, caller: Caller) -> pb.RefetchLostReply:
+        if not request.prefix:
+            raise Refusal(Code.INVALID_ARGUMENT, 'give the prefix of the lost files\' names, such as "east-"')
+        reply = pb.RefetchLostReply()
+        for answer in (await self._from_all(method, request, caller, _LONG_S)).values():
+            if isinstance(answer, Refusal):
+                reply.unreachable.append(str(answer))
+            else:
+                reply.urls += answer.urls
+        return reply
 
     async def _list_hosts(self, method: str, request: pb.ListHostsRequest, caller: Caller) -> pb.ListHostsReply:
         if request.order_by not in ("", "backlog", "errors"):

@@ -8,11 +8,12 @@ from prometheus_client import CollectorRegistry, ProcessCollector, start_http_se
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from crawler.base.errors import UserError
+from crawler.base.errors import UserError, explain
 from crawler.wire import admin_pb2 as pb
 
 Figures = Callable[[], Awaitable[list[tuple[pb.DispatcherStatus, pb.Locality]]]]
 _GAUGES = {
+    "share": "Share of the hash space owned",
     "pools": "Live spider pools",
     "leases": "Hosts leased",
     "queued": "URLs queued",
@@ -37,10 +38,18 @@ class _Collector(Collector):
         rows = trio.from_thread.run(self._figures, trio_token=self._token)
         up = GaugeMetricFamily("orbweave_up", "Whether the dispatcher answers", labels=["dispatcher"])
         paused = GaugeMetricFamily("orbweave_paused", "Whether it has stopped fetching", labels=["dispatcher"])
+        urls = GaugeMetricFamily("orbweave_urls", "URLs in the store", labels=["dispatcher", "standing"])
+        checkpoint = GaugeMetricFamily(
+            "orbweave_last_checkpoint_timestamp_seconds", "When the last checkpoint was taken", labels=["dispatcher"]
+        )
         for status, _ in rows:
             up.add_metric([status.name], status.state != "unreachable")
             paused.add_metric([status.name], status.state.startswith("paused"))
-        yield from (up, paused)
+            for standing, number in status.urls.items():
+                urls.add_metric([status.name, standing], number)
+            if status.HasField("last_checkpoint"):
+                checkpoint.add_metric([status.name], status.last_checkpoint.seconds)
+        yield from (up, paused, urls, checkpoint)
         for names, kind, column in (
             (_GAUGES, GaugeMetricFamily, 0),
             (_COUNTERS, CounterMetricFamily, 0),
@@ -63,7 +72,7 @@ def serve_metrics(address: str, figures: Figures) -> Iterator[None]:
     try:
         server, _ = start_http_server(int(port), host.strip("[]"), registry)
     except (OSError, ValueError) as error:
-        raise UserError(f"cannot serve metrics on {address}: {error}") from None
+        raise UserError(f"cannot serve metrics on {address}: {explain(error) or error}") from None
     try:
         yield
     finally:

@@ -10,12 +10,13 @@ from crawler.wire import admin_pb2 as pb
 from dispatcher.store.keys import Span
 
 MAX_SEEDS = 10_000
+_MAX_DELAY_S = 86400
 
 
 def url_in(text: str) -> list[str]:
     """The URL; with no scheme, its https and its http form."""
     if isinstance(seed := parse_seed(text), str):
-        raise Refusal(Code.INVALID_ARGUMENT, f"{text[:200]!r} is {seed}" if seed.startswith("not") else seed)
+        raise Refusal(Code.INVALID_ARGUMENT, f"{text[:200]!r}: {seed}" if text else "the URL or domain is missing")
     return [seed.url, "http" + seed.url.removeprefix("https")] if seed.bare else [seed.url]
 
 
@@ -44,9 +45,11 @@ def rule_changes(method: str, request: pb.DomainRequest | pb.SetDomainRequest) -
         return {"blocked" if "lock" in method else "paused": 1 if method in ("Pause", "Block") else None}
     changes: dict[str, float | None] = {}
     if request.HasField("delay") or request.reset_delay:
-        changes["delay"] = None if request.reset_delay else request.delay.ToMilliseconds() / 1000
+        changes["delay"] = None if request.reset_delay else request.delay.seconds + request.delay.nanos / 1e9
     if request.HasField("ignore_traps"):
         changes["ignore_traps"] = 1 if request.ignore_traps else None
-    if not changes or request.delay.ToMilliseconds() < 0:
-        raise Refusal(Code.INVALID_ARGUMENT, "give a delay that is not negative, reset_delay or ignore_traps")
+    if not changes:
+        raise Refusal(Code.INVALID_ARGUMENT, "give delay, reset_delay or ignore_traps")
+    if not 0 <= (changes.get("delay") or 0) <= _MAX_DELAY_S:
+        raise Refusal(Code.INVALID_ARGUMENT, f"delay must be from 0s to {_MAX_DELAY_S}s; Block stops a domain")
     return changes

@@ -1,11 +1,15 @@
 """`orbweave block`."""
 
 import argparse
+import os
+import sys
 
+import trio
+
+from crawler.base.errors import Refusal
 from crawler.base.text import printable
 from crawler.wire import admin_pb2 as pb
-from crawler.wire.bridge import Channels
-from dispatcher.cli.remote import add_target, with_admin
+from dispatcher.cli.remote import Remote, add_target
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -16,12 +20,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    async def block(channels: Channels, address: str) -> int:
+    async def block() -> int:
+        remote, method, status = Remote(args), "Admin/Unblock" if args.undo else "Admin/Block", 0
+        address = await remote.find()
         for domain in args.domains:
-            request = pb.DomainRequest(domain=domain, reason=args.reason)
-            rules = await channels.call(address, "Admin/Unblock" if args.undo else "Admin/Block", request, pb.Rules, 30)
+            request = pb.DomainRequest(
+                domain=os.fsencode(domain).decode(errors="replace"), reason=printable(args.reason)
+            )
+            try:
+                rules = await remote.channels.call(address, method, request, pb.Rules, 30)
+            except Refusal as refusal:  # the others are as urgent
+                print(f"orbweave: {printable(str(refusal))}", file=sys.stderr)
+                status = 1
+                continue
             late = f"; not yet known to {', '.join(rules.unreachable)}" if rules.unreachable else ""
             print(printable(f"{rules.domain} is {'blocked' if rules.blocked else 'no longer blocked'}{late}"))
-        return 0
+        return status
 
-    return with_admin(args, block)
+    return trio.run(block)

@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> int:
     async def serve() -> None:
         general = General(load())
         async with general.serving():
-            await process.until_stopped(lambda: setattr(general.agreement, "config", load()))
+            await process.until_stopped(lambda: general.reconfigure(load()))
 
     trio.run(serve)
     return 0

@@ -1,8 +1,9 @@
 """Reaching the Admin service of a cluster (--config) or of a running crawl (--out)."""
 
 import argparse
+import getpass
 import json
-from collections.abc import Awaitable, Callable
+import os
 from pathlib import Path
 
 import trio
@@ -20,28 +21,49 @@ def add_target(parser: argparse.ArgumentParser) -> None:
     target.add_argument("--out", type=Path, metavar="DIR", help="the folder of a running crawl")
 
 
-def with_admin(args: argparse.Namespace, work: Callable[[Channels, str], Awaitable[int]]) -> int:
-    """Run `work` with the address of the first node that answers."""
-    if args.config:
-        cluster = config.load(args.config)
-        channels = Channels(load_identity(cluster, "admin"))
-        addresses = [node.address for node in (cluster.general, *cluster.dispatchers.values()) if node]
-    elif (file := args.out / "state/crawl.json").exists():
-        channels, addresses = Channels(None), [f"unix:{json.loads(file.read_bytes())['sockets']}/general.sock"]
-    else:
-        raise UserError(f"{args.out} holds no crawl")
+class Remote:
+    def __init__(self, args: argparse.Namespace) -> None:
+        self._out, identity = args.out, None
+        if args.config:
+            cluster = config.load(args.config)
+            identity = load_identity(cluster, "admin")
+            self._addresses = [node.address for node in (cluster.general, *cluster.dispatchers.values()) if node]
+        elif (file := args.out / "state/crawl.json").exists():
+            self._addresses = [f"unix:{json.loads(file.read_bytes())['sockets']}/general.sock"]
+        else:
+            raise UserError(f"{args.out} holds no crawl")
+        self.channels = Channels(identity, _user())
 
-    async def run() -> int:
-        failure = "the configuration names none"
-        for address in addresses:
+    async def find(self) -> str:
+        """The address of a node that answers. Each has a head start on the next, so a dead one costs little."""
+        found, failures = "", dict[str, Refusal]()
+
+        async def ask(address: str) -> None:
+            nonlocal found
             try:
-                await channels.call(address, "Admin/GetOwner", pb.UrlRequest(url="example.org"), pb.Owner, 3)
+                await self.channels.call(address, "Admin/GetOwner", pb.UrlRequest(url="example.org"), pb.Owner, 5)
+                found = found or address
+                nursery.cancel_scope.cancel()
             except Refusal as refusal:
-                if refusal.code not in (Code.UNAVAILABLE, Code.DEADLINE_EXCEEDED):
-                    raise
-                failure = str(refusal)
-            else:
-                return await work(channels, address)
-        raise UserError(f"no node answers: {failure}" if args.config else f"no crawl is running in {args.out}")
+                failures[address] = refusal
 
-    return trio.run(run)
+        async with trio.open_nursery() as nursery:
+            for address in self._addresses:
+                nursery.start_soon(ask, address)
+                await trio.sleep(0.1)
+        if found:
+            return found
+        if self._out:
+            raise UserError(f"no crawl is running in {self._out}")
+        if not self._addresses:
+            raise UserError("the configuration names no dispatcher")
+        refusals = [failures[address] for address in self._addresses]
+        absent = (Code.UNAVAILABLE, Code.DEADLINE_EXCEEDED)
+        raise next((one for one in refusals if one.code not in absent), UserError(f"no node is up: {refusals[0]}"))
+
+
+def _user() -> str:
+    try:
+        return os.environ.get("SUDO_USER") or getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return ""

@@ -2,10 +2,11 @@
 
 import argparse
 
+import trio
+
 from crawler.base.errors import UserError
-from crawler.wire.bridge import Channels
 from dispatcher.cli.local.summary import Progress
-from dispatcher.cli.remote import add_target, with_admin
+from dispatcher.cli.remote import Remote, add_target
 from dispatcher.cli.seeding import send_seeds
 
 
@@ -19,10 +20,11 @@ def run(args: argparse.Namespace) -> int:
     if not (args.urls or args.seeds):
         raise UserError("give a URL or --seeds FILE")
 
-    async def send(channels: Channels, address: str) -> int:
-        accepted, bad = await send_seeds(channels, address, args.urls, args.seeds, None, progress := Progress())
+    async def send() -> int:
+        remote, progress = Remote(args), Progress()
+        accepted, bad = await send_seeds(remote.channels, await remote.find(), args.urls, args.seeds, None, progress)
         progress.clear()
         print(f"{accepted:,} seed{'s' * (accepted != 1)} added" + (f", {bad:,} bad" if bad else ""))
         return 0 if accepted else 1
 
-    return with_admin(args, send)
+    return trio.run(send)

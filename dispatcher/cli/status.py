@@ -6,10 +6,10 @@ import sys
 import trio
 from google.protobuf.json_format import MessageToJson
 
+from crawler.base.errors import Refusal, UserError
 from crawler.base.text import human_bytes, printable
 from crawler.wire import admin_pb2 as pb
-from crawler.wire.bridge import Channels
-from dispatcher.cli.remote import add_target, with_admin
+from dispatcher.cli.remote import Remote, add_target
 
 _HEAD = ("dispatcher", "share", "pools", "hosts", "pages/s", "pages", "size", "queued", "failed", "outbox", "state")
 
@@ -45,15 +45,28 @@ def _table(status: pb.Status) -> str:
 
 
 def run(args: argparse.Namespace) -> int:
-    async def show(channels: Channels, address: str) -> int:
-        while True:
-            status = await channels.call(address, "Admin/GetStatus", pb.GetStatusRequest(), pb.Status, wait=args.watch)
-            if args.json:
-                print(MessageToJson(status, indent=None, preserving_proto_field_name=True), flush=True)
-            else:
-                print("\x1b[H\x1b[2J" * (args.watch and sys.stdout.isatty()) + _table(status), flush=True)
-            if not args.watch:
-                return 0
-            await trio.sleep(1)
+    remote, wipe = Remote(args), "\x1b[H\x1b[2J" * (args.watch and not args.json and sys.stdout.isatty())
 
-    return with_admin(args, show)
+    async def show() -> None:
+        status = await remote.channels.call(await remote.find(), "Admin/GetStatus", pb.GetStatusRequest(), pb.Status)
+        if args.json:
+            line = MessageToJson(
+                status, indent=None, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
+            )
+            print(line, flush=True)
+        else:
+            print(wipe + _table(status) + "\n" * (args.watch and not wipe), flush=True)
+
+    async def watch() -> None:
+        await show()
+        while args.watch:
+            await trio.sleep(1)
+            try:
+                await show()
+            except UserError as error:  # a cluster comes back, but a crawl has ended
+                if args.out and not isinstance(error, Refusal):
+                    return
+                print(f"{wipe * sys.stderr.isatty()}orbweave: {printable(str(error))}", file=sys.stderr)
+
+    trio.run(watch)
+    return 0

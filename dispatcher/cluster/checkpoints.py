@@ -5,9 +5,9 @@ no owner tells a sender that links are covered by a checkpoint that its successo
 """
 
 import contextlib
+import math
 import secrets
 import shutil
-from collections.abc import Callable
 from pathlib import Path
 
 import trio
@@ -16,29 +16,33 @@ from crawler.base.errors import UserError
 from crawler.base.logs import Trouble, log
 from crawler.base.process import clock
 from crawler.base.settings import Config
-from crawler.pages.shelf import open_shelf
 from crawler.wire import peer_pb2 as pb
 from dispatcher.admin.answers import Answers
+from dispatcher.cluster.losses import stored_files
 from dispatcher.cluster.snapshots import Snapshots
 from dispatcher.exchange.revival import renew_identity, requeue_unstored
 from dispatcher.regional.bell import Bell
 from dispatcher.regional.node import Node
+from dispatcher.store.keys import Span
 from dispatcher.store.level import LevelDisk
 from dispatcher.store.store import Store
 
 
-def _stored_files(config: Config) -> Callable[[str], bool]:
-    names = open_shelf(config.page_store, config.s3).names()
-    return {name.rpartition("/")[2].removesuffix(".open") for name in names}.__contains__
+def _fetch_store(config: Config, name: str, folder: Path, spans: list[Span] | None, now: float) -> bool:
+    """Make a store in `folder` from a dispatcher's checkpoint; False if it has none. Blocks."""
+    if not Snapshots(config, name).load(folder):
+        return False
+    with contextlib.closing(LevelDisk(folder)) as disk:
+        for _ in requeue_unstored(Store(disk), config, name, spans, stored_files(config).__contains__, now):
+            pass
+    return True
 
 
 def restore_own(config: Config, name: str, folder: Path) -> None:
     """An empty store must not take the place, and overwrite the checkpoint, of one that was lost."""
     draft = folder.with_name("restoring")
-    if Snapshots(config, name).load(draft):
+    if _fetch_store(config, name, draft, None, clock()):
         with contextlib.closing(LevelDisk(draft)) as disk:
-            for _ in requeue_unstored(Store(disk), config, name, None, _stored_files(config), clock()):
-                pass
             renew_identity(Store(disk), secrets.token_hex(8))
         draft.rename(folder)
         log("restored", dispatcher=name, checkpoints=config.checkpoints)
@@ -49,6 +53,7 @@ class Checkpoints:
         self._node, self._disk, self._answers, self._bell = node, disk, answers, bell
         self._snapshots = Snapshots(node.agreement.config, node.name)
         self._wanted = node.ledger.commit
+        self.failure = ""  # of the last attempt
         node.checkpointed = 0
         node.leases.pauses["fence"] = "looking for a fence beside its checkpoint"
 
@@ -67,17 +72,20 @@ class Checkpoints:
         with contextlib.suppress(UserError):  # with the shelf down, peers and the general dispatcher still tell us
             await self._check_fence()
         del node.leases.pauses["fence"]
+        self._bell.ring()
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self._take_over)
             while True:
                 due_at = self._answers.checkpointed_at + node.agreement.config.checkpoint_every
-                if self._wanted <= (node.checkpointed or 0) and node.clock() < due_at:
+                if max(self._wanted, node.moves.frozen_commit) <= (node.checkpointed or 0) and node.clock() < due_at:
                     await self._bell.wait(due_at - node.clock())
                     continue
                 try:
                     await self._take()
+                    self.failure = ""
                     trouble.clear()
                 except (UserError, OSError) as error:
+                    self.failure = str(error)
                     trouble.note(error)
                     await trio.sleep(2)
 
@@ -101,27 +109,28 @@ class Checkpoints:
         moves = self._node.moves
         while True:
             if (duty := moves.duty()) and duty.takeover and not (moves.copied or moves.error):
-                error = await self._restore(duty)
+                async with trio.open_nursery() as nursery:
+                    nursery.start_soon(self._show_life)
+                    error = await self._restore(duty)
+                    nursery.cancel_scope.cancel()
                 if (still := moves.duty()) and still.id == duty.id:
                     moves.copied, moves.error = not error, error
             await self._bell.wait(5)
+
+    async def _show_life(self) -> None:
+        """Listing a large bucket shows no progress, and a rollback would only give the range back to the dead."""
+        while True:
+            self._node.moves.progress += 1
+            await trio.sleep(1)
 
     async def _restore(self, duty: pb.Transfer) -> str:
         node, folder = self._node, self._disk.folder.with_name("restoring")
         config, began, spans = node.agreement.config, node.clock(), node.agreement.map.in_transit()
         snapshots, fence = Snapshots(config, duty.source), node.agreement.stamp().SerializeToString()
 
-        def advanced() -> None:
-            node.moves.progress += 1
-
         def prepare() -> bool:
             snapshots.put_fence(fence)
-            if not snapshots.load(folder, advanced):
-                return False
-            with contextlib.closing(LevelDisk(folder)) as disk:
-                for _ in requeue_unstored(Store(disk), config, duty.source, spans, _stored_files(config), began):
-                    advanced()
-            return True
+            return _fetch_store(config, duty.source, folder, spans, began)
 
         try:
             if not await trio.to_thread.run_sync(prepare, abandon_on_cancel=True):
@@ -135,8 +144,6 @@ class Checkpoints:
         finally:
             shutil.rmtree(folder, ignore_errors=True)
         node.commit()
-        commit = node.ledger.commit
-        while not await self.cover(commit, 5):
-            advanced()
+        await self.cover(node.ledger.commit, math.inf)
         log("restored", dispatcher=duty.source, checkpoints=config.checkpoints)
         return ""

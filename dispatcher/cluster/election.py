@@ -44,6 +44,9 @@ class Election:
                         log("general_active")
                         self._steady_since = clock()
                     self._active_until = until * active
+                    for name in agreement.map.members:  # while standing by too: we may lose a machine with both
+                        alive = f"members/{name}" in self._live
+                        self._spared_until[name] = 0 if alive else self._spared_until.get(name, clock() + _BOOT_S)
                     if active and not agreement.map.provisional:
                         if self._stored_epoch(self._live) < agreement.map.epoch:
                             await self.publish(agreement.map, "")
@@ -75,9 +78,7 @@ class Election:
     def _replace_lost(self, nursery: trio.Nursery) -> None:
         map, now, operations = self._general.agreement.map, clock(), self._general.operations
         alive = {name for name in map.members if f"members/{name}" in self._live}
-        for name in map.members:
-            self._spared_until[name] = 0 if name in alive else self._spared_until.get(name, now + _BOOT_S)
-        lost = [name for name in map.owners if name not in alive and self._spared_until[name] < now]
+        lost = [name for name in map.owners if name not in alive and self._spared_until.get(name, now) < now]
         standbys = sorted(alive - {*map.owners})
         # After etcd itself was out of reach, everybody needs a moment to take a new lease.
         settled = now > self._steady_since + TTL_S / 2 and not (operations.lock.locked() or map.transfer)

@@ -16,7 +16,7 @@ async def keep_licence(etcd: Etcd, node: Node, peers: Peers) -> None:
             until = await etcd.renew()
             held, live = await etcd.claim(f"members/{node.name}", node.ledger.incarnation.encode(), node.agreement)
             if "general" in live:
-                peers.general = live["general"].value.decode()
+                peers.elected = live["general"].value.decode()
             if held:
                 node.leases.licence_until = until
                 node.changed()

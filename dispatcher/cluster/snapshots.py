@@ -5,7 +5,6 @@ Under CLUSTER/NAME/ lie `manifest`, `files/`, and `fence`: the map by which anot
 
 import os
 import shutil
-from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
@@ -54,7 +53,7 @@ class Snapshots:
             shelf.delete(prefix + part)
             self._stored.remove(part)
 
-    def load(self, folder: Path, advanced: Callable[[], None] = lambda: None) -> bool:
+    def load(self, folder: Path) -> bool:
         """False if there is no checkpoint."""
         if (text := self._shelf.get(self._prefix + "manifest")) is None:
             return False
@@ -66,7 +65,6 @@ class Snapshots:
                     if (data := self._shelf.get(f"{self._prefix}files/{part}")) is None:
                         raise UserError(f"the checkpoint of {self._name} changed while it was read")
                     file.write(data)
-                    advanced()
                 file.flush()
                 os.fsync(file.fileno())
         return True

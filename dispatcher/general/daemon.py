@@ -1,6 +1,7 @@
 """The general dispatcher: the one writer of the range map. Nothing else waits for it."""
 
 import contextlib
+import math
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,10 +20,12 @@ from crawler.wire.bridge import Caller, Channels, Handler, Service, serve
 from crawler.wire.discovery import add_discovery
 from crawler.wire.identity import load_identity
 from dispatcher.admin.front import Front
+from dispatcher.cluster.reload import check_reload
 from dispatcher.exchange.agreement import Agreement
 from dispatcher.exchange.rangemap import RangeMap
 from dispatcher.general.operations import Operations
-from dispatcher.general.transfers import Transfers
+from dispatcher.general.transfers import BEAT_S, Transfers
+from dispatcher.regional.bell import Bell
 
 if TYPE_CHECKING:
     from dispatcher.cluster.election import Election
@@ -45,6 +48,7 @@ class General:
         self._identity = load_identity(config, "general")
         self.channels, self.transfers, self._changing = Channels(self._identity), Transfers(), trio.Lock()
         self._heard: dict[str, float] = {}
+        self._started_at, self._bell = clock(), Bell()
         self.operations = Operations(self)
         self.election: Election | None = None
         if config.etcd:
@@ -56,10 +60,18 @@ class General:
     def _active(self) -> str | None:
         return self.election.other() if self.election else None
 
-    def _store(self, _: RangeMap) -> None:
+    def reconfigure(self, new: Config) -> None:
+        check_reload(self.agreement.config, new, self._settings, new.general)
+        self.agreement.config = new
+
+    def _store(self, old: RangeMap) -> None:
         map = self.agreement.map
         write_whole(self._file, self.agreement.stamp(pb.Stamp()).SerializeToString())
-        log("range_map", epoch=map.epoch, owners=map.owners, moving=bool(map.transfer))
+        self._bell.ring()
+        transfer = map.transfer
+        moving = {"source": transfer.source, "to": transfer.target} if transfer else {}
+        undone = {"error": self.transfers.failure} if old.transfer and not transfer and self.transfers.failure else {}
+        log("range_map", epoch=map.epoch, owners=map.owners, moving=bool(transfer), **moving, **undone)
 
     @contextlib.asynccontextmanager
     async def serving(self) -> AsyncIterator[None]:
@@ -107,17 +119,20 @@ class General:
             return True
         return False
 
-    def heard_lately(self, name: str) -> bool:
-        """It may reach us though we cannot reach it."""
-        return clock() - self._heard.get(name, 0) < 3
+    async def still_calls(self, name: str) -> bool:
+        """Wait for its next heartbeat: it may reach us though we cannot reach it."""
+        last = self._heard.setdefault(name, self._started_at)
+        while self._heard[name] == last and clock() < last + BEAT_S + 2:
+            await trio.sleep(0.1)
+        return self._heard[name] != last
 
     async def transfer_ended(self) -> None:
         while self.agreement.map.transfer:
-            await trio.sleep(0.02)
+            await self._bell.wait(math.inf)
 
     async def _watch(self) -> None:
         while True:
-            await trio.sleep(1)
+            await self._bell.wait(1 if self.agreement.map.transfer else math.inf)
             with contextlib.suppress(Refusal):
                 await self.change(lambda map: self.transfers.on_tick(map, clock()))
 

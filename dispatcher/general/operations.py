@@ -25,6 +25,7 @@ from dispatcher.store.keys import EVERYTHING, Span
 if TYPE_CHECKING:
     from dispatcher.general.daemon import General
 
+Plan = Callable[[Any], Awaitable[list[Step]]]
 _EMPTYING_S = 600
 
 
@@ -34,9 +35,7 @@ class Operations:
         self.lock = trio.Lock()
 
     def calls(self) -> dict[str, Handler]:
-        async def run(
-            method: str, plan: Callable[[Any, Caller], Awaitable[list[Step]]], request: Message, caller: Caller
-        ) -> pb.Moves:
+        async def run(method: str, plan: Plan, request: Message, caller: Caller) -> pb.Moves:
             if self._agreement.map.provisional:
                 raise Refusal(Code.UNAVAILABLE, "the general dispatcher has yet to reach a regional one")
             log(
@@ -44,14 +43,19 @@ class Operations:
             )
             async with self.lock:
                 await self._general.transfer_ended()
-                steps = await plan(request, caller)
+                steps = await plan(request)
+            # Not under the lock: the links may wait for a dispatcher that has to be replaced first.
+            if not isinstance(request, pb.TakeOverRequest):
+                drained = [request.dispatcher] if isinstance(request, pb.DrainRequest) else []
+                for name in {*drained, *(step.source for step in steps)} - {*self._agreement.map.owners}:
+                    await self._emptied(name, caller)
             moves = [
                 pb.Move(first=hex_span(s.span)[0], last=hex_span(s.span)[1], source=s.source, to=s.target)
                 for s in steps
             ]
             return pb.Moves(moves=moves, epoch=self._agreement.map.epoch)
 
-        plans: dict[str, Callable[[Any, Caller], Awaitable[list[Step]]]] = {
+        plans: dict[str, Plan] = {
             "MoveRange": self._move_range,
             "PlaceDomain": self._place_domain,
             "Rebalance": self._rebalance,
@@ -63,6 +67,8 @@ class Operations:
 
     def _member(self, name: str) -> str:
         if name not in (members := self._agreement.map.members):
+            if not name:
+                raise Refusal(Code.INVALID_ARGUMENT, f"name a dispatcher: {', '.join(members)}")
             raise Refusal(Code.NOT_FOUND, f"no dispatcher is named {name[:50]!r}; there are {', '.join(members)}")
         return name
 
@@ -84,22 +90,22 @@ class Operations:
                 steps.append(Step(source, target, (parts[0][0], parts[-1][1])))
         return steps
 
-    async def _carry_out(self, steps: list[Step], caller: Caller, also_empty: str = "") -> list[Step]:
+    async def _carry_out(self, steps: list[Step]) -> list[Step]:
         await self._answering(*{name for step in steps for name in (step.source, step.target)})
         for step in steps:
             await self._transfer(step, takeover=False)
-        for name in {also_empty, *(step.source for step in steps)} - {"", *self._agreement.map.owners}:
-            await self._emptied(name, caller)
         return steps
 
     async def _transfer(self, step: Step, *, takeover: bool, if_absent: bool = False) -> None:
         general = self._general
+        general.transfers.failure = ""
         await general.change(
             lambda map: map.begun(step.source, step.target, step.span, takeover=takeover), step.source * if_absent
         )
         await general.transfer_ended()
-        if within(self._agreement.map.owned(step.source), step.span):
-            raise Refusal(Code.ABORTED, f"the move from {step.source} was rolled back: {general.transfers.failure}")
+        if general.transfers.failure or within(self._agreement.map.owned(step.source), step.span):
+            why = general.transfers.failure or "another general dispatcher ended it"
+            raise Refusal(Code.ABORTED, f"the move from {step.source} was rolled back: {why}")
         for name in (step.target, step.source)[: 1 if takeover else 2]:
             await general.greet(name)
 
@@ -113,10 +119,10 @@ class Operations:
                 await trio.sleep(0.1)
         raise Refusal(Code.DEADLINE_EXCEEDED, f"the ranges have moved, but {name} still holds links; call Drain again")
 
-    async def _move_range(self, request: pb.MoveRangeRequest, caller: Caller) -> list[Step]:
-        return await self._carry_out(self._steps(span_in(request.first, request.last), request.to), caller)
+    async def _move_range(self, request: pb.MoveRangeRequest) -> list[Step]:
+        return await self._carry_out(self._steps(span_in(request.first, request.last), request.to))
 
-    async def _place_domain(self, request: pb.PlaceDomainRequest, caller: Caller) -> list[Step]:
+    async def _place_domain(self, request: pb.PlaceDomainRequest) -> list[Step]:
         map, suffixes = self._agreement.map, self._agreement.suffixes
         point, target = point_of(domain := domain_in(request.domain, suffixes)), request.to
         if request.beside and not target:
@@ -127,49 +133,47 @@ class Operations:
                 links[map.owner(point_of(other))] += number
             if not links:
                 raise Refusal(
-                    Code.FAILED_PRECONDITION, f"{domain} is not among those that leak most; give to or beside"
+                    Code.FAILED_PRECONDITION, f'too few links are known to leave {domain}; give "to" or "beside"'
                 )
             target = links.most_common(1)[0][0]
-        return await self._carry_out(self._steps((point, point), target), caller)
+        return await self._carry_out(self._steps((point, point), target))
 
     async def _plan(self, sharers: list[str], drain: str = "") -> list[Step]:
         if not sharers:
-            raise Refusal(Code.FAILED_PRECONDITION, "no other dispatcher owns a range; give to")
+            raise Refusal(Code.FAILED_PRECONDITION, 'no other dispatcher owns a range; name one in "to"')
         names = {*map(self._member, sharers), drain} - {""}
         await self._answering(*names)
         urls = {name: (await self._weigh(name)).urls for name in names}
         return await trio.to_thread.run_sync(balance.plan, self._agreement.map, urls, set(sharers), drain)
 
-    async def _rebalance(self, request: pb.RebalanceRequest, caller: Caller) -> list[Step]:
+    async def _rebalance(self, request: pb.RebalanceRequest) -> list[Step]:
         steps = await self._plan(list(request.dispatchers) or self._agreement.map.owners)
-        return steps if request.dry_run else await self._carry_out(steps, caller)
+        return steps if request.dry_run else await self._carry_out(steps)
 
-    async def _drain(self, request: pb.DrainRequest, caller: Caller) -> list[Step]:
+    async def _drain(self, request: pb.DrainRequest) -> list[Step]:
         name = self._member(request.dispatcher)
+        if request.to == name:
+            raise Refusal(Code.INVALID_ARGUMENT, "to must name another dispatcher")
         sharers = [request.to] if request.to else self._agreement.map.owners
-        return await self._carry_out(await self._plan([n for n in sharers if n != name], name), caller, name)
+        return await self._carry_out(await self._plan([n for n in sharers if n != name], name))
 
-    async def _take_over(self, request: pb.TakeOverRequest, _: Caller) -> list[Step]:
+    async def _take_over(self, request: pb.TakeOverRequest) -> list[Step]:
         map, name = self._agreement.map, self._member(request.dispatcher)
         if not self._agreement.config.checkpoints:
             raise Refusal(Code.FAILED_PRECONDITION, "a takeover needs `checkpoints` in the configuration")
-        if name not in map.owners:
-            raise Refusal(Code.FAILED_PRECONDITION, f"{name} owns no range")
-        if await self._general.greet(name) or self._general.heard_lately(name):
+        if await self._general.greet(name) or await self._general.still_calls(name):
             raise Refusal(Code.FAILED_PRECONDITION, f"{name} still answers; use Drain, or stop it first")
-        for target in [self._member(request.to)] if request.to else sorted({*map.members} - {*map.owners}):
+        for target in [self._member(request.to)] if request.to else sorted({*map.members} - {*map.owners, name}):
             if await self._general.greet(target):
                 return [await self.replace(name, target)]
-        raise Refusal(
-            Code.FAILED_PRECONDITION,
-            f"{request.to or 'no standby'} {'does not answer' if request.to else 'answers; give to'}",
-        )
+        why = f"{request.to} does not answer" if request.to else 'no standby answers; name a dispatcher in "to"'
+        raise Refusal(Code.FAILED_PRECONDITION, why)
 
     async def replace(self, name: str, target: str, *, if_absent: bool = False) -> Step:
         await self._transfer(step := Step(name, target, EVERYTHING), takeover=True, if_absent=if_absent)
         return step
 
-    async def _remove(self, request: pb.RemoveDispatcherRequest, _: Caller) -> list[Step]:
+    async def _remove(self, request: pb.RemoveDispatcherRequest) -> list[Step]:
         name = self._member(request.dispatcher)
         if name in self._agreement.map.owners or await self._general.greet(name):
             raise Refusal(Code.FAILED_PRECONDITION, f"drain {name} and stop it first")

@@ -3,6 +3,7 @@
 from crawler.wire import peer_pb2 as pb
 from dispatcher.exchange.rangemap import RangeMap
 
+BEAT_S = 5  # between heartbeats while nothing moves; new maps are pushed
 STALL_S = 25  # over two terms: the source first waits for its leases, and may restart once
 
 

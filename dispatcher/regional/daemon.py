@@ -22,6 +22,7 @@ from crawler.wire.discovery import add_discovery
 from crawler.wire.identity import load_identity
 from dispatcher.admin.answers import Answers
 from dispatcher.admin.front import Front
+from dispatcher.cluster.reload import check_reload
 from dispatcher.exchange import locality
 from dispatcher.frontier.chores import hosts_in
 from dispatcher.regional.admin import own_calls
@@ -71,7 +72,7 @@ class Regional:
         self._identity = load_identity(config, f"dispatcher-{node.name}")
         self._channels, self._bell, self._answers = Channels(self._identity), Bell(), Answers(node)
         self._peers, self._steering = Peers(node, self._channels, self._bell), Steering(node, self._answers)
-        self._epoch = node.agreement.map.epoch
+        self._map = node.agreement.map
         self._copied_at = (0, 0)  # a transfer, and the commit that completed it here
         self._checkpoints: Checkpoints | None = None
         if config.checkpoints:
@@ -109,14 +110,14 @@ class Regional:
                     stack.enter_context(serve_metrics(settings.metrics, self._figures))
                 async with trio.open_nursery() as nursery:
                     self._start(nursery)
-                    log("dispatcher_started", dispatcher=node.name, address=settings.address, epoch=self._epoch)
-                    await until_stopped(node.configure)
+                    log("dispatcher_started", dispatcher=node.name, address=settings.address, epoch=self._map.epoch)
+                    self._log_locality()
+                    await until_stopped(self._reconfigure)
                     node.leases.pauses["stop"] = "stopping"
                     with trio.move_on_after(3 * node.mode.daemon):
                         while node.leases.by_id:
                             await self._bell.wait(3)
-                    with trio.move_on_after(5), contextlib.suppress(Refusal):
-                        await self._make_safe()
+                    await self._make_safe(5)
                     nursery.cancel_scope.cancel()
         node.close()
         self._log_locality()
@@ -135,6 +136,11 @@ class Regional:
             node.leases.licence_until = 0
             nursery.start_soon(keep_licence, Etcd(config.etcd, config.cluster), node, self._peers)
 
+    def _reconfigure(self, new: Config) -> None:
+        old, name = self._node.agreement.config, self._node.name
+        check_reload(old, new, old.dispatchers[name], new.dispatchers.get(name))
+        self._node.configure(new)
+
     def _changed(self) -> None:
         if entries := self._node.core.url_log:
             stamps = {at: timestamp(at) for at in {entry["time"] for entry in entries}}
@@ -143,8 +149,9 @@ class Regional:
             with contextlib.suppress(OSError):  # a full disk is reported when the store meets it
                 self._url_log.write(msgspec.json.Encoder().encode_lines(entries))
             entries.clear()
-        if self._epoch != (map := self._node.agreement.map).epoch:
-            self._epoch = map.epoch
+        if self._map is not (map := self._node.agreement.map):
+            self._map = map
+            self._peers.map_changed()
             log("range_map", epoch=map.epoch, share=round(self._node.links.share, 4), moving=bool(map.transfer))
             self._log_locality()
         self._bell.ring()
@@ -172,11 +179,14 @@ class Regional:
                 if low_disk and not node.mode.daemon:
                     raise UserError(low_disk)
                 if bool(low_disk) != ("disk" in pauses):
+                    self._bell.ring()
                     log("low_disk", **({"error": low_disk} if low_disk else {"recovered": True}))
                 pauses.update(disk=low_disk) if low_disk else pauses.pop("disk", None)
+                pools = node.leases.pools.names
                 node.tick()
                 self._answers.sample()
-                self._bell.ring()
+                if node.leases.pools.names != pools or node.agreement.map.transfer:
+                    self._bell.ring()
                 await trio.sleep(1)
             node.commit()  # what is logged must survive a loss of power, or a total could fall
             self._log_locality()
@@ -189,9 +199,8 @@ class Regional:
                 await trio.sleep(trio.current_time() - began if self._node.leases.by_id else 0)
             await self._bell.wait(5)
 
-    async def _make_safe(self) -> None:
-        if self._checkpoints and not await self._checkpoints.cover(self._node.ledger.commit, 45):
-            raise Refusal(Code.UNAVAILABLE, "taken in, but not yet in a checkpoint; it is safe to repeat the call")
+    async def _make_safe(self, within_s: float) -> bool:
+        return not self._checkpoints or await self._checkpoints.cover(self._node.ledger.commit, within_s)
 
     async def _figures(self) -> list[tuple[admin.DispatcherStatus, admin.Locality]]:
         return [(self._answers.status(), self._answers.locality())]
@@ -217,6 +226,8 @@ class Regional:
             if self._copied_at[0] != request.transfer:
                 self._copied_at = (request.transfer, self._node.ledger.commit)
             reply.accepted = await self._checkpoints.cover(self._copied_at[1], 5)
+            if not reply.accepted and self._checkpoints.failure:  # no progress, so the move is rolled back in time
+                raise Refusal(Code.UNAVAILABLE, f"no checkpoint can be taken: {self._checkpoints.failure}")
         return reply
 
     async def _greet(self, stamp: peer.Stamp, _: Caller) -> peer.Stamp:

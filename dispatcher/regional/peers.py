@@ -1,5 +1,6 @@
 """A regional dispatcher's calls to other nodes: links to each peer, heartbeats, and the copy of a moving range."""
 
+import math
 import time
 
 import trio
@@ -8,6 +9,7 @@ from crawler.base.errors import Code, Refusal
 from crawler.base.logs import Trouble
 from crawler.wire import peer_pb2 as pb
 from crawler.wire.bridge import Channels
+from dispatcher.general.transfers import BEAT_S
 from dispatcher.regional.bell import Bell
 from dispatcher.regional.node import Node
 
@@ -18,9 +20,17 @@ _COPY_DUTY = 0.5  # the share of the time that a move may take from crawling
 class Peers:
     def __init__(self, node: Node, channels: Channels, bell: Bell) -> None:
         self._node, self._channels, self._bell = node, channels, bell
-        general = node.agreement.config.general
-        self.general = general.address if general else ""
+        self.elected = ""  # the address of the general dispatcher that etcd names
         self._served: set[str] = set()
+        self._new_map = Bell()
+
+    @property
+    def general(self) -> str:
+        configured = self._node.agreement.config.general
+        return self.elected or (configured.address if configured else "")
+
+    def map_changed(self) -> None:
+        self._new_map.ring()
 
     async def run(self) -> None:
         agreement = self._node.agreement
@@ -31,7 +41,7 @@ class Peers:
                 for name in set(agreement.map.members) - self._served - {agreement.name}:
                     self._served.add(name)
                     nursery.start_soon(self._forward, name)
-                await trio.sleep(0.5)
+                await self._new_map.wait(math.inf)
 
     async def _forward(self, name: str) -> None:
         node, trouble, relay_until = self._node, Trouble("peer_unreachable", peer=name), 0.0
@@ -39,7 +49,7 @@ class Peers:
         while name in node.agreement.map.members:
             now = node.clock()
             if (wait_s := node.courier.due_at(name, now) - now) > 0:
-                await (trio.sleep(wait_s) if wait_s < 0.2 else self._bell.wait(min(wait_s, 2)))
+                await (trio.sleep(wait_s) if wait_s < 0.2 else self._bell.wait(min(wait_s, 5)))
                 continue
             parcel, relayed = node.courier.pack(name, now), now < relay_until
             try:
@@ -63,6 +73,7 @@ class Peers:
     async def _beat(self) -> None:
         node, trouble = self._node, Trouble("general_unreachable")
         while True:
+            rest_s: float = BEAT_S
             try:
                 if self.general:
                     node.agreement.hear(
@@ -71,13 +82,11 @@ class Peers:
                     trouble.clear()
             except Refusal as refusal:
                 trouble.note(refusal)
-            for _ in range(1 if node.agreement.map.provisional else 4):
-                await trio.sleep(0.2 if node.moves.duty() or node.agreement.map.provisional else 0.5)
-                if node.moves.duty():
-                    break
+                rest_s = 1
+            await self._new_map.wait(0.2 if node.moves.duty() or node.agreement.map.provisional else rest_s)
 
     async def _copy(self) -> None:
-        node, moves = self._node, self._node.moves
+        node, moves, trouble = self._node, self._node.moves, Trouble("move_stalled")
         while True:
             duty, began = moves.duty(), time.monotonic()
             if not duty or duty.takeover or moves.copied or (request := moves.next_copy(node.clock())) is None:
@@ -88,8 +97,10 @@ class Peers:
                     node.agreement.address(duty.target), "Peer/Copy", request, pb.CopyReply
                 )
                 moves.settle_copy(request, reply)
-            except Refusal:
+            except Refusal as refusal:
+                trouble.note(refusal)
                 await trio.sleep(0.5)
                 continue
+            trouble.clear()
             busy_s = min(time.monotonic() - began, 0.2) if node.leases.by_id else 0
             await trio.sleep(busy_s * (1 / _COPY_DUTY - 1) if reply.accepted else 0.1)
