@@ -60,7 +60,7 @@ class Courier:
         peer.sent_at = now
         if now >= peer.asked_at + _ASK_S:
             peer.asked_at = now
-            request.borrow.extend(self._addresses.wanted(now) if name in self._core.agreement.map.owners else ())
+            request.borrow.extend(self._addresses.wanted(now))
         if peer.stamp is None:
             return Parcel(request, [], now)
         request.facts.extend(self._facts.next_for(peer.facts))

@@ -4,6 +4,8 @@ The general dispatcher begins one with a map in which the part is in transit. Th
 copies the part, which nobody changes meanwhile, into the target's store, where it lies unused. Once the source says
 so, the general dispatcher gives the part to the target; if anyone stalls, it gives it back. Whoever then holds keys
 that it does not own deletes them. Each step can be repeated, so a crash only restarts the copy.
+
+With checkpoints, the source needs one as well: the links of the pages that leave stay behind in its outbox.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -41,7 +43,13 @@ class Moves:
         self._restart()
 
     def _restart(self) -> None:
-        self.progress, self.copied, self.error, self._target_incarnation = 0, False, "", ""
+        self.progress, self.error = 0, ""
+        self.frozen_commit = 0  # the source's commit from which the part changes no more
+        self._deserted_at = 0.0  # in a takeover: when the lost dispatcher's pools have surely stopped
+        self._rewind()
+
+    def _rewind(self) -> None:
+        self.copied, self._target_incarnation = False, ""
         self._chunks = _chunks(self._core.store, self._core.agreement.map.in_transit())
         self._chunk: list[Row] | None = None
 
@@ -75,12 +83,32 @@ class Moves:
         driver = transfer and (transfer.target if transfer.takeover else transfer.source)
         return transfer if driver == self._core.agreement.name else None
 
+    def freeze(self) -> bool:
+        """Called with each commit. True for the first one with no lease out in the part that is leaving."""
+        duty = self._transfer and not self.frozen_commit and self.duty()
+        if not duty or duty.takeover or not all(map(self._core.works, self._leases.by_host)):
+            return False
+        self.frozen_commit = self._core.ledger.commit
+        return True
+
+    def tell(self, beat: pb.HeartbeatRequest, checkpointed: int | None, now: float) -> None:
+        """Say how our duty is going. It is done only once the general dispatcher may safely commit it."""
+        if not (duty := self.duty()):
+            return
+        # Hosts that were found after the checkpoint have no record that could make them rest.
+        early = now < self._deserted_at + min(self._core.settings.delay, TERM_S)
+        self.progress += early
+        beat.transfer, beat.progress, beat.error = duty.id, self.progress, self.error
+        beat.copied = self.copied and not early and (checkpointed is None or checkpointed >= self.frozen_commit)
+        if beat.copied:
+            self._core.ledger.quiet_until = max(self._core.ledger.quiet_until, self._deserted_at)
+
     def next_copy(self, now: float) -> pb.CopyRequest | None:
         """None while a lease is still out."""
         core = self._core
+        if not self.frozen_commit:
+            return None
         if self._chunk is None:
-            if not self.progress and not all(map(core.works, self._leases.by_host)):
-                return None
             self._chunk = next(self._chunks, [])
         request = pb.CopyRequest(
             stamp=core.agreement.stamp(), transfer=self._transfer, last=not self._chunk, known=self._facts.known
@@ -106,7 +134,7 @@ class Moves:
         if not reply.accepted:
             return
         if self._target_incarnation not in ("", reply.incarnation):
-            self._restart()
+            self._rewind()
         else:
             self._target_incarnation, self._chunk, self.copied = reply.incarnation, None, request.last
 
@@ -138,6 +166,9 @@ class Moves:
     def restore(self, transfer: int, ghost: Store, courier: Courier, outbox: Outbox, now: float) -> Chore:
         """Take over from a copy of the lost dispatcher's store. Stops early if the transfer ends."""
         spans = self._core.agreement.map.in_transit()
+        if transfer != self._transfer:
+            return
+        self._deserted_at = now + TERM_S
 
         def steps() -> Chore:
             while not self._may_stage(transfer):
@@ -146,7 +177,7 @@ class Moves:
                 self._facts.learn(pb.Fact.FromString(value) for _, value in rows)
                 yield
             for rows in _chunks(ghost, spans):
-                self._stage(rows, lambda at: max(at, now + TERM_S))  # its pools may be at work for a term
+                self._stage(rows, lambda at: max(at, self._deserted_at))
                 yield
             for rows in ghost.slices(*keys.under(keys.OUTBOX), 200):
                 courier.send_again(outbox.pack(rows), now)

@@ -114,11 +114,13 @@ class Leases:
             if key in self.by_host or not core.works(key) or core.rules.of(key).hold:
                 continue
             host = core.queues.hosts.read(key)
-            if core.ready_at(key, host) <= now:
+            if core.ready_at(key, host) > now:
+                continue
+            paced = core.settings.ip_delay and host.address
+            share = self.addresses.take(host.address, key, math.inf, now) if paced else None
+            if share or not paced:
                 lease = reply.leases.add(origins=[pb.Origin(origin=origin, fetch_robots=True)])
-                self._begin(key, host, pool, lease, None, 0, now).probe = True
-        if not reply.leases and not any(key in self.by_host for key, _ in probes):
-            self.outage.dismiss()
+                self._begin(key, host, pool, lease, share, 0, now).probe = True
 
     def _fill(self, key: bytes, pool: str, lease: pb.HostLease, now: float) -> int:
         """Lease a host that came off the schedule, if it is to be. Returns how many URLs that looked at."""
@@ -221,7 +223,8 @@ class Leases:
             host = self._core.queues.hosts.edit(lease.key)
             host.last_at = max(host.last_at, lease.expires_at)
             self._core.count("leases_lost")
-            self._blame(lease, host, now)
+            if lease.pool not in self.pools.names:  # else the pool lives, and only a message was lost
+                self._blame(lease, host, now)
 
     def _blame(self, lease: Lease, host: Host, now: float) -> None:
         """A pool's death loses all its leases, so only a URL that is lost again and again, alone, is at fault."""

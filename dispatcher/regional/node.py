@@ -18,6 +18,7 @@ from dispatcher.exchange.moves import Moves
 from dispatcher.exchange.outbox import Outbox
 from dispatcher.exchange.rangemap import RangeMap, without
 from dispatcher.frontier import chores, scope
+from dispatcher.frontier.addresses import Loans
 from dispatcher.frontier.core import Core
 from dispatcher.frontier.intake import Lead
 from dispatcher.frontier.intervals import check
@@ -28,6 +29,8 @@ from dispatcher.frontier.revisit import Planner
 from dispatcher.store import keys, records
 from dispatcher.store.records import Ledger
 from dispatcher.store.store import Disk, Store, encode
+
+_LOANS = b"mloans"
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +71,9 @@ class Node:
         if not ledger.clean:
             ledger.quiet_until = now + TERM_S * self.mode.daemon
         ledger.clean = False
+        if ledger.commit:
+            loans = self.store.get(_LOANS)
+            self.leases.addresses.resume(records.decode(loans, Loans) if loans else {}, max(ledger.quiet_until, now))
         spans = self.agreement.map.worked(self.name)
         core.chores.append(chores.survey(core, self.leases, spans, None if self.mode.daemon else self.clock))
         if self.mode.refresh and not ledger.refresh_at:
@@ -99,7 +105,8 @@ class Node:
         self.core.sites.forget()
         self.links.forget()
         self.core.planner.share = max(self.links.share, 0.01)  # a placed domain has next to no hash space
-        self.leases.addresses.configure(self.core.settings.ip_delay, len(self.agreement.map.owners))
+        # Members, not owners: a move must not change the parts, since a third dispatcher may not hear of it.
+        self.leases.addresses.configure(self.core.settings.ip_delay, len(self.agreement.map.members))
 
     def commit(self, sync: bool = True) -> None:
         queues = self.core.queues
@@ -110,7 +117,7 @@ class Node:
             table.flush()
         self.ledger.commit += 1
         self.store.pending[keys.LEDGER] = encode(self.ledger)
-        self.store.commit(sync)
+        self.store.commit(self.moves.freeze() or sync)
         self.changed()
 
     def commit_changes(self, sync: bool = True) -> None:
@@ -128,7 +135,7 @@ class Node:
         for lease in list(self.leases.by_id.values()):
             transfer = new.transfer
             if new.owner(lease.key[:16]) != name or (transfer and transfer.takeover and transfer.source == name):
-                self.leases.drop(lease, now, requested=True)
+                self.leases.drop(lease, lease.expires_at, requested=True)
                 self.ledger.quiet_until = max(self.ledger.quiet_until, lease.expires_at)
         for sign, before, after in ((-1, old, new), (1, new, old)):
             for hosts in chores.hosts_in(core, without(before.owned(name), after.owned(name))):
@@ -187,7 +194,9 @@ class Node:
 
     def deliver(self, request: peer.DeliverRequest) -> peer.DeliverReply:
         reply = self.courier.receive(request, self.clock())
-        if request.links or request.facts:
+        if reply.lent:
+            self.store.pending[_LOANS] = encode(self.leases.addresses.lent)
+        if request.links or request.facts or reply.lent:
             self.commit()  # even a repeat: what it repeats may have come in a commit that was not synced
         reply.commit = self.ledger.commit
         if self.checkpointed is not None:
@@ -196,7 +205,11 @@ class Node:
 
     def delivered(self, parcel: Parcel, reply: peer.DeliverReply) -> None:
         self.courier.settle(parcel, reply)
-        self.commit_changes(sync=False)
+        self._commit_background()
+
+    def _commit_background(self) -> None:
+        """A crash may undo this work, but must not forget a host that has been leased since."""
+        self.commit_changes(sync=bool(self.core.queues.hosts.dirty))
 
     def copy(self, request: peer.CopyRequest) -> peer.CopyReply:
         reply = self.moves.receive_copy(request, self.clock())
@@ -204,11 +217,9 @@ class Node:
         return reply
 
     def heartbeat(self) -> peer.HeartbeatRequest:
-        agreement, moves = self.agreement, self.moves
+        agreement = self.agreement
         request = peer.HeartbeatRequest(stamp=agreement.stamp(), address=agreement.address(self.name))
-        if duty := moves.duty():
-            request.transfer, request.progress = duty.id, moves.progress
-            request.copied, request.error = moves.copied, moves.error
+        self.moves.tell(request, self.checkpointed, self.clock())
         return request
 
     def tick(self) -> None:
@@ -228,7 +239,7 @@ class Node:
             self.courier.take_own(self.clock())
         else:
             self.moves.sweep()
-        self.commit_changes(sync=False)
+        self._commit_background()
         self.changed()
 
     def close(self) -> None:
