@@ -11,6 +11,7 @@ from typing import TypeVar
 
 import trio
 
+from crawler.archivist import Archivist
 from crawler.base import process
 from crawler.base.errors import Code, Refusal, UserError
 from crawler.base.logs import Trouble, log
@@ -20,7 +21,6 @@ from crawler.fetch.fetcher import Fetcher
 from crawler.pages.recovery import recover
 from crawler.pages.shelf import open_shelf
 from crawler.pages.upload import flush, upload
-from crawler.pages.writer import WarcWriter
 from crawler.spider import Finding, Spider, Tools
 from crawler.wire import spider_pb2 as pb
 from crawler.wire.bridge import Channels
@@ -28,7 +28,7 @@ from crawler.wire.identity import load_identity
 
 R = TypeVar("R", pb.LeaseReply, pb.ReportReply)
 STALL_S = 60
-_REPORT_S, _TICK_S, _GRACE_S = 0.5, 0.25, 1.0
+_REPORT_S, _TICK_S, _GRACE_S = 0.4, 0.25, 1.0
 _REPORT_BYTES, _BACKLOG_BYTES = 400_000, 800_000
 _LEASES_AT_ONCE = 200
 _MAX_LAG_S = 0.15
@@ -54,16 +54,16 @@ class Pool:
         self._tools = Tools(
             config.crawl,
             Fetcher(config.crawl, config.origins, spool, opened),
-            self._folder,
-            WarcWriter(self._folder, config.crawl, dispatcher),
-            trio.CapacityLimiter(1),
+            Archivist(self._folder, config.crawl, dispatcher),
             self._hand_in,
             lambda: self._backlog_bytes > _BACKLOG_BYTES,
         )
+        self._writer = self._tools.archivist.writer
         # Each spider needs a connection, and as many again may be idle or spooling.
         self._capacity = min(config.crawl.spiders, max(descriptors // 3 - 50, 1))
         self._spiders: dict[int, Spider] = {}  # until their last report is taken
         self._findings: deque[tuple[Spider, Finding | None, int]] = deque()  # None: the spider is done
+        self._done: list[Spider] = []  # whose last responses may still be with the archivist
         self._backlog_bytes, self._lag_s, self._low_disk = 0, 0.0, ""
         self._urgent, self._leased, self._stopping = trio.Event(), trio.Event(), False
         self._trouble = Trouble("dispatcher_unreachable", dispatcher=dispatcher)
@@ -73,7 +73,7 @@ class Pool:
         log("pool_started", pool=self._name, dispatcher=self._address)
         try:
             async with trio.open_nursery() as background:
-                for job in (self._tools.fetcher.run, self._tools.writer.run, self._watch, self._report, self._recover):
+                for job in (self._tools.fetcher.run, self._writer.run, self._watch, self._report, self._recover):
                     background.start_soon(job)
                 if self._shelf:
                     background.start_soon(upload, self._folder, self._shelf, Trouble("upload_failed").note)
@@ -91,7 +91,7 @@ class Pool:
         finally:
             faulthandler.cancel_dump_traceback_later()
             self._channels.close()
-        await self._tools.writer.close()
+        await self._writer.close()
         if self._shelf:
             with trio.move_on_after(8):
                 await flush(self._folder, self._shelf)
@@ -140,7 +140,7 @@ class Pool:
 
     async def _work(self, spider: Spider) -> None:
         await spider.run()
-        self._findings.append((spider, None, 0))
+        self._done.append(spider)
         self._urgent.set()
 
     def _hand_in(self, spider: Spider, finding: Finding) -> None:
@@ -156,13 +156,16 @@ class Pool:
     async def _report(self) -> None:
         while True:
             await self._has_work()
-            with trio.move_on_after(_TICK_S if self._findings else _REPORT_S):
+            with trio.move_on_after(_REPORT_S):
                 await self._urgent.wait()
                 await trio.sleep(self._linger_s() if self._backlog_bytes < _REPORT_BYTES // 2 else 0)
             self._urgent = trio.Event()
+            await self._tools.archivist.flush()
+            self._findings.extend((spider, None, 0) for spider in self._done)
+            self._done.clear()
             request, finished, size = self._gather()
             if request.reports:
-                await self._tools.writer.sync()
+                await self._writer.sync()
             reply = None
             while reply is None:
                 request.held[:] = self._spiders.keys() - finished
@@ -176,7 +179,7 @@ class Pool:
             for id in finished:
                 del self._spiders[id]
             self._backlog_bytes -= size
-            if self._backlog_bytes > _REPORT_BYTES // 2 or any(finding is None for _, finding, _ in self._findings):
+            if self._backlog_bytes > _REPORT_BYTES // 2 or (self._findings and size >= _REPORT_BYTES):
                 self._urgent.set()
 
     def _gather(self) -> tuple[pb.ReportRequest, set[int], int]:

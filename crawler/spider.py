@@ -1,13 +1,13 @@
-"""A spider works one lease: one request at a time, with a rest between. It archives first and interprets after."""
+"""A spider works one lease: one request at a time, with a rest between."""
 
 import functools
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 import trio
 
+from crawler.archivist import Archivist
 from crawler.base.capture import Capture, Failure, Fault
 from crawler.base.kinds import Kind
 from crawler.base.politeness import rest_s
@@ -15,17 +15,14 @@ from crawler.base.process import clock
 from crawler.base.settings import CrawlSettings
 from crawler.base.urls import canonical, origin_of, parse_url
 from crawler.fetch.fetcher import Fetcher
-from crawler.outcomes import outcome_parts, unfetched
-from crawler.pages.writer import Earlier, WarcWriter
+from crawler.outcomes import unfetched
 from crawler.parse.dates import http_date
 from crawler.parse.encodings import decoded
-from crawler.parse.reading import MAX_LINKS, Reading, interpret
+from crawler.parse.reading import interpret
 from crawler.parse.robots import MAX_ROBOTS_BYTES, Robots
 from crawler.wire import spider_pb2 as pb
 
 _ROBOTS_REDIRECTS = 5
-_INLINE_BYTES = 1 << 19  # a larger body is interpreted in a thread, one at a time
-_KINDS = tuple(Kind)
 _OF_THE_ORIGIN = (Fault.UNREACHABLE, Fault.NO_NAME, Fault.REFUSED)
 _FORBIDDEN = Failure(Fault.UNWANTED, "forbidden by robots.txt")
 _unpack = functools.lru_cache(256)(Robots.unpack)
@@ -38,9 +35,7 @@ class Tools:
 
     settings: CrawlSettings
     fetcher: Fetcher
-    folder: Path
-    writer: WarcWriter
-    big_pages: trio.CapacityLimiter
+    archivist: Archivist
     hand_in: Callable[["Spider", Finding], None]
     is_behind: Callable[[], bool]  # whether findings pile up faster than they are reported
 
@@ -54,6 +49,9 @@ class Spider:
         self._began_at = self._ended_at = self._response_s = 0.0
         self._busy_s: float | None = None
         self._resting = False
+
+    def hand_in(self, finding: Finding) -> None:
+        self._tools.hand_in(self, finding)
 
     def renew(self, until: float) -> None:
         if self._last_task_at:
@@ -100,7 +98,7 @@ class Spider:
             if (robots := rules.get(name := origin_of(url))) is None:
                 continue
             if not robots.allows(url):
-                self._tools.hand_in(self, unfetched(task, _FORBIDDEN))
+                self.hand_in(unfetched(task, _FORBIDDEN))
                 continue
             if not await self._turn():
                 return
@@ -109,12 +107,13 @@ class Spider:
             etag, modified = (earlier.etag, earlier.last_modified) if valid else ("", "")
             result = await self._fetch(url, etag, modified, any_type=task.kind >= Kind.SITEMAP)
             if isinstance(result, Capture):
-                await self._keep(task, result)
+                self._address = result.address
+                await self._tools.archivist.keep(task, result, self.hand_in)
             elif result.fault in _OF_THE_ORIGIN:
                 self._origin_failed(name, result)
                 del rules[name]
             else:
-                self._tools.hand_in(self, unfetched(task, result))
+                self.hand_in(unfetched(task, result))
 
     def _gap_s(self) -> float:
         return rest_s(self.lease.delay_s, self._crawl_delay_s, self._response_s)
@@ -152,47 +151,6 @@ class Spider:
                 self._busy_s = _retry_after_s(result.headers)
         return result
 
-    async def _keep(self, task: pb.Task, capture: Capture) -> None:
-        tools = self._tools
-        self._address = capture.address
-        try:
-            earlier = await self._earlier(task, capture) if task.HasField("earlier") else None
-            stored = await tools.writer.add(capture, earlier)
-            if capture.size <= _INLINE_BYTES:
-                reading = self._read(task, capture)
-            else:
-                reading = await trio.to_thread.run_sync(self._read, task, capture, limiter=tools.big_pages)
-        finally:
-            capture.close()
-        for part in outcome_parts(task, capture, stored, reading):
-            tools.hand_in(self, part)
-
-    def _read(self, task: pb.Task, capture: Capture) -> Reading:
-        return interpret(
-            capture.url,
-            capture.status,
-            capture.headers,
-            capture.body,
-            kind=_KINDS[task.kind],
-            token=self._tools.settings.robots_token,
-            max_links=min(task.max_links or MAX_LINKS, MAX_LINKS),
-            study=task.study,
-        )
-
-    async def _earlier(self, task: pb.Task, capture: Capture) -> Earlier:
-        """If the bytes differ and the earlier version's words were never hashed, that is done now."""
-        last = task.earlier
-        differs = (
-            capture.status == last.status and capture.digest != last.digest and "html" in (capture.media_type or "html")
-        )
-        if differs and last.date and last.fingerprint == int.from_bytes(last.digest[:8]):
-            from crawler.pages.recall import fingerprint_of
-
-            where = (self._tools.folder, task.earlier_file, task.url, last.date)
-            found = await trio.to_thread.run_sync(fingerprint_of, *where, limiter=self._tools.big_pages)
-            last.fingerprint = found or last.fingerprint
-        return Earlier(last.date, last.digest, last.status, last.fingerprint)
-
     async def _fetch_robots(self, origin: str) -> Robots | None:
         found = await self._find_robots(origin)
         if isinstance(found, Failure):
@@ -203,7 +161,7 @@ class Spider:
         outcome = pb.OriginOutcome(origin=origin, rules=robots.pack(), crawl_delay_s=robots.delay_s)
         base = parse_url(origin)
         outcome.sitemaps.extend(url for text in robots.sitemaps if isinstance(url := canonical(text, base), str))
-        self._tools.hand_in(self, outcome)
+        self.hand_in(outcome)
         return robots
 
     async def _find_robots(self, origin: str) -> bytes | Failure:
@@ -218,7 +176,7 @@ class Spider:
                 return result if own else Failure(Fault.BROKEN, result.reason)
             try:
                 self._address = self._address if hop else result.address
-                await self._tools.writer.add(result, purpose="robots")
+                await self._tools.archivist.writer.add(result, purpose="robots")
                 if result.status >= 500 or result.status == 429:
                     return Failure(Fault.BROKEN, f"HTTP {result.status}")
                 if 200 <= result.status < 300:
@@ -233,7 +191,7 @@ class Spider:
         return b""
 
     def _origin_failed(self, origin: str, failure: Failure) -> None:
-        self._tools.hand_in(self, pb.OriginOutcome(origin=origin, failure=unfetched(pb.Task(), failure).failure))
+        self.hand_in(pb.OriginOutcome(origin=origin, failure=unfetched(pb.Task(), failure).failure))
 
 
 def _retry_after_s(headers: dict[str, str]) -> float:

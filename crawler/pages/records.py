@@ -2,10 +2,9 @@
 
 import functools
 import hashlib
-import os
+import random
 import time
 import zlib
-from binascii import hexlify
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -65,7 +64,7 @@ def warc_date(seconds: float) -> str:
 
 def record_id() -> str:
     """A version 4 UUID, without the cost of a uuid.UUID."""
-    h = hexlify(os.urandom(15)).decode()
+    h = random.randbytes(15).hex()
     return f"<urn:uuid:{h[:8]}-{h[8:12]}-4{h[12:15]}-a{h[15:18]}-{h[18:]}>"
 
 
@@ -74,7 +73,7 @@ def _header(fields: str, block_sha1: bytes, size: int) -> bytes:
 
 
 def _small(fields: str, block: bytes) -> bytes:
-    return isal_zlib.compress(_header(fields, hashlib.sha1(block).digest(), len(block)) + block + RECORD_END, 1, _GZIP)
+    return isal_zlib.compress(_header(fields, hashlib.sha1(block).digest(), len(block)) + block + RECORD_END, 0, _GZIP)
 
 
 def warcinfo(filename: str, began: float, settings: CrawlSettings) -> bytes:

@@ -25,6 +25,8 @@ def decoded(headers: Mapping[str, str], body: bytes | IO[bytes], limit: int) -> 
 
 
 def content(headers: Mapping[str, str], body: bytes | IO[bytes], limit: int) -> Chunks:
+    if isinstance(body, bytes) and len(body) <= min(limit, _CHUNK_BYTES) and not headers.get("content-encoding"):
+        return iter((body,))
     chunks = _capped(_read(body), limit + _SLACK_BYTES)
     labels = headers.get("content-encoding", "").lower().replace(",", " ").split()
     for label in [label for label in reversed(labels) if label in _CODINGS][:MAX_LAYERS]:

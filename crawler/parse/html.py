@@ -3,6 +3,8 @@
 A tree takes up to 300 times the size of its source, so a large page is parsed a slice at a time.
 """
 
+import itertools
+import operator
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -47,6 +49,7 @@ _RAW_TEXT = ("script", "style", "textarea", "title", "xmp", "iframe", "noembed",
 _UNSEEN = "script,style,template,noscript,iframe,noembed"
 _SELF_CLOSED = re.compile(rb"<(script|style|textarea|title|iframe)(\s[^<>]*+)?(?<=/)>|<(title|script|style)/>")
 _NOT_ASCII = re.compile(rb"[\x80-\xff](?:.{0,4096}[\0-/<]|.{0,4096})", re.DOTALL)
+_HREF = operator.methodcaller("attr", "href")
 _END_MARK = "\ufdd0"
 
 
@@ -198,14 +201,17 @@ def _read_elements(document: Document, styled: str, page: Page, links: Links, to
             links.add(image, Kind.REQUISITE)
     # Most anchors of a page repeat one another but for the fragment, and resolving is the dear part.
     hrefs: dict[str, str] = {}
-    chars = page.value_chars
-    for element in document.iter_elements(("a", *_FRAMES) if framed else "a"):
-        if (href := element.attr(_FRAMES.get(element.tag, "href") if framed else "href")) is not None:
-            if (chars := chars + len(href)) > MAX_VALUE_CHARS:
-                break
-            hrefs[href.partition("#")[0]] = href
-    page.value_chars, page.anchors = chars, page.anchors + len(hrefs)
+    anchors = document.iter_elements(("a", *_FRAMES) if framed else "a")
+    values = map(_target if framed else _HREF, anchors)
+    while page.value_chars <= MAX_VALUE_CHARS and (some := list(itertools.islice(values, 128))):
+        page.value_chars += sum(map(len, filter(None, some)))
+        hrefs |= {href.partition("#")[0]: href for href in some if href is not None}
+    page.anchors += len(hrefs)
     links.add_anchors(hrefs.values())
+
+
+def _target(element: Element) -> str | None:
+    return element.attr(_FRAMES.get(element.tag, "href"))
 
 
 def _affords(page: Page, value: str) -> bool:
