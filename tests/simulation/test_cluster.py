@@ -55,7 +55,7 @@ def copy_before_the_leases_are_back(monkeypatch):
     monkeypatch.setattr(Moves, "freeze", hasty)
 
 
-def take_an_addresses_whole_rate(monkeypatch):
+def give_each_dispatcher_the_whole_rate(monkeypatch):
     configure = Addresses.configure
     monkeypatch.setattr(Addresses, "configure", lambda self, ip_delay_s, _: configure(self, ip_delay_s, 1))
 
@@ -66,7 +66,7 @@ def take_an_addresses_whole_rate(monkeypatch):
         (forget_links_before_they_are_acknowledged, "URL lost"),
         (skip_the_wait_after_an_unclean_start, "two requests at a time|delay broken"),
         (copy_before_the_leases_are_back, "two requests at a time|delay broken|tally|miscounted"),
-        (take_an_addresses_whole_rate, "address rate broken"),
+        (give_each_dispatcher_the_whole_rate, "address rate broken"),
     ],
 )
 def test_a_planted_fault_is_caught(monkeypatch, plant, symptom):
