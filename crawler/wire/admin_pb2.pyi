@@ -324,7 +324,7 @@ class SetDomainRequest(_message.Message):
     def __init__(self, domain: _Optional[str] = ..., delay: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., reset_delay: _Optional[bool] = ..., ignore_traps: _Optional[bool] = ..., reason: _Optional[str] = ...) -> None: ...
 
 class Rules(_message.Message):
-    __slots__ = ("domain", "paused", "blocked", "delay", "ignore_traps", "changed_by", "changed_at", "reason", "unreachable")
+    __slots__ = ("domain", "paused", "blocked", "delay", "ignore_traps", "changed_by", "changed_at", "reason", "unreachable", "note")
     DOMAIN_FIELD_NUMBER: _ClassVar[int]
     PAUSED_FIELD_NUMBER: _ClassVar[int]
     BLOCKED_FIELD_NUMBER: _ClassVar[int]
@@ -334,6 +334,7 @@ class Rules(_message.Message):
     CHANGED_AT_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
     UNREACHABLE_FIELD_NUMBER: _ClassVar[int]
+    NOTE_FIELD_NUMBER: _ClassVar[int]
     domain: str
     paused: bool
     blocked: bool
@@ -343,7 +344,8 @@ class Rules(_message.Message):
     changed_at: _timestamp_pb2.Timestamp
     reason: str
     unreachable: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, domain: _Optional[str] = ..., paused: _Optional[bool] = ..., blocked: _Optional[bool] = ..., delay: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., ignore_traps: _Optional[bool] = ..., changed_by: _Optional[str] = ..., changed_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., reason: _Optional[str] = ..., unreachable: _Optional[_Iterable[str]] = ...) -> None: ...
+    note: str
+    def __init__(self, domain: _Optional[str] = ..., paused: _Optional[bool] = ..., blocked: _Optional[bool] = ..., delay: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., ignore_traps: _Optional[bool] = ..., changed_by: _Optional[str] = ..., changed_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., reason: _Optional[str] = ..., unreachable: _Optional[_Iterable[str]] = ..., note: _Optional[str] = ...) -> None: ...
 
 class ListRulesRequest(_message.Message):
     __slots__ = ("page_size", "page_token")

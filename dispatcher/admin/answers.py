@@ -231,7 +231,10 @@ class Answers:
             rule = peer.Rule(domain=domain, name=name, value=value, actor=actor, reason=reason[:500])
             self._node.facts.add_rule(rule, self._node.clock())
         self._node.commit()
-        return _rules(domain, self._core.rules.of(point_of(domain)))
+        rules = _rules(domain, self._core.rules.of(point_of(domain)))
+        if domain[-1:].isalpha() and self._node.agreement.suffixes.domain_of(f"www.{domain}") != domain:
+            rules.note = "it is a public suffix, so the names under it are domains of their own, and not covered"
+        return rules
 
     def list_rules(self, request: pb.ListRulesRequest) -> pb.ListRulesReply:
         rules = {r.latest.domain: r for r in self._core.rules.by_point.values() if r.in_force}

@@ -1,8 +1,9 @@
 """Routing of Admin calls: to the owner, to any dispatcher, to all of them, or to the general one."""
 
+import contextlib
 import functools
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import trio
@@ -24,6 +25,15 @@ MOVE_METHODS = ("MoveRange", "PlaceDomain", "Rebalance", "Drain", "TakeOver", "R
 _SUMMED = ("pools", "leases", "pages", "bytes", "pages_per_second", "queued", "failed", "outbox", "kept")
 _LONG_S = 6 * 3600
 _ABSENT = (Code.UNAVAILABLE, Code.DEADLINE_EXCEEDED)
+
+
+@contextlib.contextmanager
+def _naming(node: str) -> Iterator[None]:
+    """Say which node could not answer: the caller did not choose it."""
+    try:
+        yield
+    except Refusal as refusal:
+        raise (Refusal(refusal.code, f"{node}: {refusal}") if refusal.code in _ABSENT else refusal) from None
 
 
 class Front:
@@ -58,12 +68,10 @@ class Front:
         return await self._channels.call(address, f"Admin/{method}", request, reply, timeout_s, on_behalf=caller.name)
 
     async def ask(self, name: str, method: str, request: Message, caller: Caller, timeout_s: float = 10) -> Any:
-        try:
+        with _naming(name):
             if name == self._agreement.name:
                 return await self._own[method](request, caller)
             return await self._call(self._agreement.address(name), method, request, caller, timeout_s)
-        except Refusal as refusal:
-            raise (Refusal(refusal.code, f"{name}: {refusal}") if refusal.code in _ABSENT else refusal) from None
 
     def _owner_of(self, text: str) -> str:
         return self._agreement.map.owner(point_of(domain_in(text, self._agreement.suffixes)))
@@ -97,7 +105,8 @@ class Front:
             return await self._own[method](request, caller)
         if not address:
             raise Refusal(Code.FAILED_PRECONDITION, "ranges are moved by a general dispatcher, and there is none")
-        return await self._call(address, method, request, caller, _LONG_S)
+        with _naming("the general dispatcher"):
+            return await self._call(address, method, request, caller, _LONG_S)
 
     async def _from_all(self, method: str, request: Message, caller: Caller, timeout_s: float = 3) -> dict[str, Any]:
         """Each dispatcher's answer, or its Refusal."""

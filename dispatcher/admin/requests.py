@@ -21,7 +21,7 @@ def url_in(text: str) -> list[str]:
 
 
 def domain_in(text: str, suffixes: Suffixes) -> str:
-    return suffixes.domain_of(host_of(url_in(text)[0]))
+    return suffixes.domain_of(host_of(url_in(re.sub(r"^\*?\.(?=.)", "", text))[0]))
 
 
 def page_size(asked: int) -> int:

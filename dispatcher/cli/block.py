@@ -33,8 +33,9 @@ def run(args: argparse.Namespace) -> int:
                 print(f"orbweave: {printable(str(refusal))}", file=sys.stderr)
                 status = 1
                 continue
-            late = f"; not yet known to {', '.join(rules.unreachable)}" if rules.unreachable else ""
-            print(printable(f"{rules.domain} is {'blocked' if rules.blocked else 'no longer blocked'}{late}"))
+            late = f"not yet known to {', '.join(rules.unreachable)}" if rules.unreachable else ""
+            state = f"{rules.domain} is {'blocked' if rules.blocked else 'no longer blocked'}"
+            print(printable("; ".join(filter(None, (state, late, rules.note)))))
         return status
 
     return trio.run(block)

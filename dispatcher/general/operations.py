@@ -129,8 +129,9 @@ class Operations:
             target = map.owner(point_of(domain_in(request.beside, suffixes)))
         elif not target:
             links = Counter[str]()
-            for other, number in (await self._weigh(map.owner(point), domain)).leaks.items():
-                links[map.owner(point_of(other))] += number
+            for name in map.owners:  # the counts stay with whoever owned it at the time
+                for other, number in (await self._weigh(name, domain)).leaks.items():
+                    links[map.owner(point_of(other))] += number
             if not links:
                 raise Refusal(
                     Code.FAILED_PRECONDITION, f'too few links are known to leave {domain}; give "to" or "beside"'
