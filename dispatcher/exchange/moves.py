@@ -5,7 +5,8 @@ copies the part, which nobody changes meanwhile, into the target's store, where 
 so, the general dispatcher gives the part to the target; if anyone stalls, it gives it back. Whoever then holds keys
 that it does not own deletes them. Each step can be repeated, so a crash only restarts the copy.
 
-With checkpoints, the source needs one as well: the links of the pages that leave stay behind in its outbox.
+With checkpoints, the source takes one before it copies. The links of the pages that leave stay behind in its outbox;
+and a store made from that checkpoint knows of the transfer, and fails it rather than mix its keys with the first copy.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -15,6 +16,7 @@ from dispatcher.exchange.courier import Courier
 from dispatcher.exchange.facts import Facts
 from dispatcher.exchange.outbox import Outbox
 from dispatcher.exchange.rangemap import without
+from dispatcher.exchange.revival import REVIVED
 from dispatcher.frontier.core import Chore, Core
 from dispatcher.frontier.leases import TERM_S, Leases
 from dispatcher.store import keys, records
@@ -36,8 +38,9 @@ def _chunks(store: Store, spans: list[keys.Span]) -> Iterator[list[Row]]:
 
 
 class Moves:
-    def __init__(self, core: Core, leases: Leases, facts: Facts) -> None:
-        self._core, self._leases, self._facts = core, leases, facts
+    def __init__(self, core: Core, leases: Leases, facts: Facts, is_safe: Callable[[int], bool]) -> None:
+        """`is_safe` says whether a commit would outlast the machine, as far as anything does."""
+        self._core, self._leases, self._facts, self._is_safe = core, leases, facts, is_safe
         self._sweep: Chore | None = None
         self._transfer = 0
         self._restart()
@@ -89,9 +92,11 @@ class Moves:
         if not duty or duty.takeover or not all(map(self._core.works, self._leases.by_host)):
             return False
         self.frozen_commit = self._core.ledger.commit
+        if duty.id <= int(self._core.store.get(REVIVED) or 0):
+            self.error = f"{duty.source} was restored from its checkpoint meanwhile"
         return True
 
-    def tell(self, beat: pb.HeartbeatRequest, checkpointed: int | None, now: float) -> None:
+    def tell(self, beat: pb.HeartbeatRequest, now: float) -> None:
         """Say how our duty is going. It is done only once the general dispatcher may safely commit it."""
         if not (duty := self.duty()):
             return
@@ -99,14 +104,14 @@ class Moves:
         early = now < self._deserted_at + min(self._core.settings.delay, TERM_S)
         self.progress += early
         beat.transfer, beat.progress, beat.error = duty.id, self.progress, self.error
-        beat.copied = self.copied and not early and (checkpointed is None or checkpointed >= self.frozen_commit)
+        beat.copied = self.copied and not early
         if beat.copied:
             self._core.ledger.quiet_until = max(self._core.ledger.quiet_until, self._deserted_at)
 
     def next_copy(self, now: float) -> pb.CopyRequest | None:
-        """None while a lease is still out."""
+        """None while a lease is still out, or the checkpoint is not yet taken."""
         core = self._core
-        if not self.frozen_commit:
+        if self.error or not (self.frozen_commit and self._is_safe(self.frozen_commit)):
             return None
         if self._chunk is None:
             self._chunk = next(self._chunks, [])
@@ -173,6 +178,7 @@ class Moves:
         def steps() -> Chore:
             while not self._may_stage(transfer):
                 yield
+            yield from self._delete(spans)  # an attempt that a crash cut short may have queued other URLs
             for rows in ghost.slices(*keys.under(keys.FACT)):
                 self._facts.learn(pb.Fact.FromString(value) for _, value in rows)
                 yield

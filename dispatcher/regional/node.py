@@ -62,7 +62,7 @@ class Node:
         self.outbox, self.facts = Outbox(core), Facts(core, self._rule_changed)
         self.links = Links(core, self.outbox, self.facts)
         self.courier = Courier(core, self.outbox, self.facts, self.links, self.leases.addresses)
-        self.moves = Moves(core, self.leases, self.facts)
+        self.moves = Moves(core, self.leases, self.facts, self._is_safe)
         self._outcomes = Outcomes(core, self.leases, self.links)
         self._start(config)
 
@@ -123,6 +123,9 @@ class Node:
     def commit_changes(self, sync: bool = True) -> None:
         if self.store.pending or self.core.queues.hosts.dirty:
             self.commit(sync)
+
+    def _is_safe(self, commit: int) -> bool:
+        return self.checkpointed is None or self.checkpointed >= commit
 
     def _save_map(self) -> None:
         self.store.pending[keys.MAP] = self.agreement.map.message.SerializeToString()
@@ -219,7 +222,7 @@ class Node:
     def heartbeat(self) -> peer.HeartbeatRequest:
         agreement = self.agreement
         request = peer.HeartbeatRequest(stamp=agreement.stamp(), address=agreement.address(self.name))
-        self.moves.tell(request, self.checkpointed, self.clock())
+        self.moves.tell(request, self.clock())
         return request
 
     def tick(self) -> None:

@@ -143,8 +143,8 @@ class Cluster:
             self.world.live[GENERAL].change(self.map.begun(source, random.choice(targets), span))
             self.events["transfers begun"] += 1
             if random.random() < 0.4:  # a transfer is short, so aim a fault at it
-                fault = random.choice((self._abort, self._crash, self._crash_in_commit, self._cut))
-                self.world.after(random.uniform(0, 1), lambda: self.troubled and fault())
+                fault = random.choice((self._abort, self._crash, self._crash_in_commit, self._cut, self._lose))
+                self.world.after(random.uniform(0, 2), lambda: self.troubled and fault())
 
     def _abort(self):
         """As when the general dispatcher finds a transfer stalled, which can be at any step."""

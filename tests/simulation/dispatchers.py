@@ -124,7 +124,7 @@ class Regional(Process):
         yield 0.05
         self._check_fence()
         node.checkpointed = commit
-        self.world.ring(self._bell)
+        self._changed()
 
     def _check_fence(self):
         if self._machine.fence:
@@ -225,7 +225,7 @@ class General(Process):
         self._agreement.hear(beat.stamp)
         transfer = self._agreement.map.transfer
         self.change(self._transfers.on_heartbeat(self._agreement.map, beat, self.clock()))
-        if transfer and not self._agreement.map.transfer:
+        if transfer and not (self._agreement.map.transfer or beat.error):
             self._cluster.committed(transfer)
         return self._agreement.stamp(beat.stamp)
 
