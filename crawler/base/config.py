@@ -4,7 +4,9 @@ import argparse
 import dataclasses
 import difflib
 import os
+import re
 import tomllib
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -31,7 +33,7 @@ def load(path: Path | str) -> Config:
             content = file.read(MAX_CONFIG_BYTES + 1)
         if len(content) > MAX_CONFIG_BYTES:
             raise ValueError("larger than 1 MiB")
-        table = tomllib.loads(webencodings.decode(content, "utf-8", errors="strict")[0])
+        table = _parse(webencodings.decode(content, "utf-8", errors="strict")[0])
         return _build(Config, table, "", Path(path).absolute().parent)
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}") from None
@@ -39,6 +41,18 @@ def load(path: Path | str) -> Config:
         raise UserError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
         raise UserError(f"{path}: {error}") from None
+
+
+def _parse(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        place = re.search(r"line (\d+), column (\d+)", str(error))
+        odd = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+        if odd.isascii() and odd != "\r":
+            raise
+        # A no-break space or a curly quote from a word processor looks right on the screen.
+        raise ValueError(f"{error}: found {unicodedata.name(odd, ascii(odd)).lower()}") from None
 
 
 def nearest(word: str, known: Iterable[str]) -> str:

@@ -63,7 +63,7 @@ def boolean(value: object) -> bool:
 
 
 def line(value: object) -> str:
-    if not isinstance(value, str) or not value.isprintable():
+    if not isinstance(value, str) or re.search("[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]", value):
         raise ValueError("expected one line of text")
     return value
 

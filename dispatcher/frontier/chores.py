@@ -9,7 +9,7 @@ from dispatcher.frontier.leases import Leases
 from dispatcher.frontier.tasks import TRAP
 from dispatcher.store import keys, records
 from dispatcher.store.keys import Span
-from dispatcher.store.records import FAILED, LEFT_OUT, SET_ASIDE, Host, Url
+from dispatcher.store.records import FAILED, FETCHED, LEFT_OUT, SET_ASIDE, Host, Url
 
 Clock = Callable[[], float]
 
@@ -26,9 +26,9 @@ def survey(core: Core, leases: Leases, spans: list[Span], retry: Clock | None = 
         for key, host in hosts:
             leases.offer(key, host)
             core.rank_host(key, host)
-            for name, origin in host.origins.items():
-                if origin.robots_at and not origin.failures:
-                    leases.outage.recall(key, name)
+            alive = [(origin.failures, name) for name, origin in host.origins.items() if not origin.down_until]
+            if alive and FETCHED in host.urls:
+                leases.outage.recall(key, min(alive)[1])
         yield
         if retry:
             yield from pardon(core, [key for key, host in hosts if host.timers], retry)

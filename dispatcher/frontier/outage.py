@@ -74,6 +74,3 @@ class Outage:
             del self._witnesses[key]
             self._witnesses[key] = origin
         return asked
-
-    def dismiss(self) -> None:
-        pass

@@ -5,6 +5,7 @@ import pty
 import signal
 import subprocess
 import threading
+import time
 
 from tests.e2e.crawls import Crawl, crawl, mapped, one_site_each, paths
 from tests.product import archived, until
@@ -128,7 +129,9 @@ def test_ctrl_c_twice_and_a_killed_parent_leave_no_process_and_lose_nothing(tmp_
             run.signal(signal.SIGHUP)
             os.kill(run.members()["pool-d0-1"], signal.SIGSTOP)
             run.signal(signal.SIGINT)
-            until(lambda: run.signal(signal.SIGINT) or run.process.poll())
+            until(lambda: "Stopping" in run.stderr)
+            time.sleep(0.3)  # any sooner, it is taken for an echo of the first
+            run.signal(signal.SIGINT)
             assert "stopped at once" in run.finish(130).stderr and not run.members()
         with Crawl(tmp_path / "out", web.url(0, "/0")) as run:
             until(lambda: paths(web).count("/7") == 2)

@@ -93,15 +93,16 @@ def test_sitemaps_are_not_read_past_the_domain_limit(tmp_path):
         if request.path == "/robots.txt":
             return page(text="Sitemap: /index.xml", type="text/plain")
         if request.path == "/index.xml":
-            return sitemap(*(web.url(0, f"/map{n}.xml") for n in range(40)), tag="sitemap")
+            return sitemap(*(web.url(0, f"/map{n}.xml") for n in range(3)), tag="sitemap")
         if request.path.startswith("/map"):
             return sitemap(*(web.url(0, f"/p{request.path[4:-4]}-{n}") for n in range(200)))
-        return page(text=request.path)
+        return page(text=request.path, type="text/plain")
 
     with Web(answer) as web:
         crawl(tmp_path / "out", web.url(), "--max-pages-per-domain", 5)
-    assert len([path for path in paths(web) if path.startswith("/p")]) == 4
-    assert [path for path in paths(web) if path.startswith("/map")] == ["/map0.xml"]
+        assert len([path for path in paths(web) if path.startswith("/p")]) == 4
+        assert [path for path in paths(web) if path.startswith("/map")] == ["/map0.xml"]
+        assert crawl(tmp_path / "out", web.url()).count("fetched") == 1 + 1 + 3 + 3 * 200
 
 
 def test_seeds_that_redirect_or_list_bring_their_targets_into_scope(tmp_path):

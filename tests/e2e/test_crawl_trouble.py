@@ -143,10 +143,12 @@ def test_an_outage_pauses_the_crawl_and_fails_nothing(tmp_path):
         is_up = back.is_set() or not paths(web, request.site)  # each site falls silent after its home page
         return is_up and page(text=request.url)
 
-    with Web(answer, 4) as web, Crawl(tmp_path / "out", *map(web.url, range(4))) as run:
-        until(lambda: "the network seems to be down" in run.stderr)
-        back.set()
-        run.finish()
+    with Web(answer, 4) as web:
+        for is_resumed in (False, True):  # the second run begins during the outage
+            with Crawl(tmp_path / "out", *map(web.url, range(4))) as run:
+                until(lambda: "the network seems to be down" in run.stderr)
+                back.set() if is_resumed else run.signal(signal.SIGTERM)
+                run.finish()
     assert run.count("fetched") == 24 and not (run.count("failed") or run.count("set aside"))
 
 

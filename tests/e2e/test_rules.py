@@ -5,7 +5,9 @@ import gzip
 import json
 import os
 import signal
+import sys
 import threading
+import time
 
 from crawler.base.seeds import Seed
 from crawler.base.settings import Config, CrawlSettings, DispatcherSettings
@@ -71,22 +73,47 @@ def test_1_what_a_dispatcher_acknowledged_survives_a_loss_of_power():
     assert [task.url for task in bench.next_lease().tasks] == ["http://a.test/next"]
 
 
-def test_1_and_2_a_kill_in_mid_lease_loses_no_page_and_repeats_only_the_fetch_under_way(tmp_path):
-    release = threading.Event()
+NOTE_SYNCS = """
+import os
+
+def noting(sync):
+    def noted(file):
+        status = os.fstat(file if isinstance(file, int) else file.fileno())
+        sync(file)
+        with open(os.path.dirname(__file__) + "/syncs", "a") as notes:
+            print(status.st_ino, status.st_size, file=notes)
+    return noted
+
+os.fsync, os.fdatasync = noting(os.fsync), noting(os.fdatasync)
+"""
+
+
+def test_1_and_2_a_loss_of_power_in_mid_lease_loses_no_page_and_repeats_only_the_fetch_under_way(tmp_path):
+    drips = []
+
+    def endless():
+        while True:
+            drips.append(time.sleep(0.05))
+            yield b" "
 
     def answer(request):
-        if request.path == "/5":
-            release.wait(200)
+        if request.path == "/5" and not drips:
+            return 200, {}, endless()
         return page(*(f"/{n}" for n in range(9) if request.path == "/"), text=request.path)
 
+    (tmp_path / "sitecustomize.py").write_text(NOTE_SYNCS)
+    noting = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
     with Web(answer) as web:
-        with Crawl(tmp_path / "out", web.url()) as run:
-            until(lambda: len(run.log()) == 6, 25)  # reported while the lease is still held up, by /5
+        with Crawl(tmp_path / "out", web.url(), env=noting) as run:
+            until(lambda: len(run.log()) >= 6)
+            so_far = len(drips)
+            until(lambda: len(drips) > so_far + 5)  # so those six were reported in mid-lease
             run.signal(signal.SIGKILL)
         (unfinished,) = tmp_path.rglob("*.open")
+        synced = dict(map(str.split, (tmp_path / "syncs").read_text().splitlines()))
+        os.truncate(unfinished, int(synced.get(str(unfinished.stat().st_ino), 0)))
         with unfinished.open("ab") as file:
             file.write(gzip.compress(b"WARC/1.1\r\nhalf a record")[:-9])
-        release.set()
         crawl(tmp_path / "out", web.url())
     assert [path for path, times in collections.Counter(paths(web)).items() if times > 1] == ["/5"]
     assert sorted(archived(tmp_path)) == sorted([web.url(0, "/robots.txt"), *web.pages()]) and len(web.pages()) == 10

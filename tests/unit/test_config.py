@@ -66,6 +66,8 @@ def test_a_file_as_editors_save_it_and_flags_over_it(tmp_path, encoding):
         ('[dispatchers.pages]\naddress = "a:1"', "another folder of that name"),
         ("[dispatchers.east]", "dispatchers.east.address is missing"),
         ("[crawl]\ndelay = 1s", "line 2"),
+        ("[crawl]\ndelay =\xa01", "found no-break space"),
+        ("[crawl]\nscope = “all”", "found left double quotation mark"),
         ("a = " + "[" * 5000, "c.toml: "),
         ("#" * 2**21, "larger than 1 MiB"),
     ],

@@ -1,7 +1,6 @@
 """The parent of a crawl: its general dispatcher, which seeds it, watches its processes, and ends it."""
 
 import argparse
-import contextlib
 import signal
 import sys
 import time
@@ -63,8 +62,8 @@ class Conductor:
 
                     async def interrupt() -> None:
                         self._stop("Ctrl-C" if await anext(signals) == signal.SIGINT else "a signal")
-                        self.progress.say("Stopping; press Ctrl-C again to stop at once, which loses nothing either.")
                         echo_until = trio.current_time() + _ECHO_S
+                        self.progress.say("Stopping; press Ctrl-C again to stop at once, which loses nothing either.")
                         while await anext(signals) != signal.SIGINT or trio.current_time() < echo_until:
                             pass
                         self.aborted = True
@@ -126,11 +125,11 @@ class Conductor:
 
     async def _seed(self) -> None:
         """Nothing is fetched until every dispatcher has the whole scope, or links would be judged by a part of it."""
-        with contextlib.ExitStack() as stack:
-            bad = stack.enter_context((self._args.out / "logs/bad-seeds.txt").open("w")) if self._args.seeds else None
-            await send_seeds(
-                self._general.channels, self._addresses[0], self._args.urls, self._args.seeds, bad, self.progress
-            )
+        args, channels = self._args, self._general.channels
+        with (path := args.out / "logs/bad-seeds.txt").open("w") as file:
+            _, bad = await send_seeds(channels, self._addresses[0], args.urls, args.seeds, file, self.progress)
+        if not bad:
+            path.unlink()
         pools = len(self._children) // len(self._addresses) - 1
         while True:
             await self._poll()

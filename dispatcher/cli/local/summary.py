@@ -47,7 +47,7 @@ class Progress:
         then, before = self._history[0]
         self._history.append((elapsed_s, fetches))
         rate, hosts = (fetches - before) / (elapsed_s - then), sum(reply.leases for reply in replies)
-        state = f"{hosts:,} host{'s' * (hosts != 1)}" if hosts else "waiting"
+        state = f"{hosts:,} host{'s' * (hosts != 1)}" if hosts else "" if rate else "waiting"
         self.say(
             f"{_clock(elapsed_s)}  {paused and f'{paused}  '}"  # first, where a narrow terminal does not cut it
             f"{fetches:,} fetched ({rate:,.{int(rate < 10)}f}/s, {human_bytes(size)})  "
