@@ -113,9 +113,8 @@ def test_hosts_come_in_pages(cluster):
     assert pages == [[5, 4], [3, 2], [1]]
 
 
-@pytest.mark.parametrize(
-    ("method", "request_", "code"),
-    [
+def test_status_codes(cluster):
+    for method, request, code in [
         ("AddSeeds", {}, "INVALID_ARGUMENT"),
         ("AddSeeds", {"urls": ["x"] * 10_001}, "INVALID_ARGUMENT"),
         ("GetUrl", {}, "INVALID_ARGUMENT"),
@@ -138,10 +137,9 @@ def test_hosts_come_in_pages(cluster):
         ("Drain", {"dispatcher": "east", "to": "east"}, "INVALID_ARGUMENT"),
         ("TakeOver", {"dispatcher": "east"}, "FAILED_PRECONDITION"),
         ("RemoveDispatcher", {"dispatcher": "east"}, "FAILED_PRECONDITION"),
-    ],
-)
-def test_status_codes(cluster, method, request_, code):
-    assert {refusal(cluster.call, method, at, **request_).partition(":")[0] for at in cluster.addresses} == {code}
+    ]:
+        for at in cluster.addresses:
+            assert refusal(cluster.call, method, at, **request).startswith(code), (method, at)
 
 
 def test_status_and_metrics_agree(cluster):

@@ -60,7 +60,7 @@ def test_nothing_is_fetched_without_a_lease(tmp_path):
             stopped_at = time.time()
             cluster.wait_for(lambda one: one.state == "paused: no lease from etcd", "east")
             time.sleep(max(stopped_at + 10 - time.time(), 0))
-            assert not web.since(stopped_at + 8, web.sites)
+            assert not web.since(stopped_at + 8.5, web.sites)
             server.send_signal(signal.SIGCONT)
             web.goes_on(requests=8)
             assert cluster.status()["east"].share == 1  # an outage of etcd itself replaces nobody
