@@ -48,7 +48,7 @@ class Moves:
     def _restart(self) -> None:
         self.progress, self.error = 0, ""
         self.frozen_commit = 0  # the source's commit from which the part changes no more
-        self._deserted_at = 0.0  # in a takeover: when the lost dispatcher's pools have surely stopped
+        self._deserted_at = 0.0  # when pools that a lost or crashed dispatcher left behind have surely stopped
         self._rewind()
 
     def _rewind(self) -> None:
@@ -91,7 +91,7 @@ class Moves:
         duty = self._transfer and not self.frozen_commit and self.duty()
         if not duty or duty.takeover or not all(map(self._core.works, self._leases.by_host)):
             return False
-        self.frozen_commit = self._core.ledger.commit
+        self.frozen_commit, self._deserted_at = self._core.ledger.commit, self._core.ledger.quiet_until
         if duty.id <= int(self._core.store.get(REVIVED) or 0):
             self.error = f"{duty.source} was restored from its checkpoint meanwhile"
         return True

@@ -143,7 +143,9 @@ class Leases:
             gap_s = max(gap_s, share.pace_s)
         # An address must be known before its rate can be kept.
         resolve = not host.address and bool(core.settings.ip_delay or core.settings.assign == "ip")
-        limit = int(min(WORK_S / max(gap_s + host.response_s, 1e-6) + 1, MAX_TASKS, self.room()))
+        # Behind a backlog, a lease is short around a revisit, so that neither it nor the news that it finds must wait.
+        work_s = min(max(host.timer_ms / 1000 - now, 1), WORK_S) if host.timers and host.bands else WORK_S
+        limit = int(min(work_s / max(gap_s + host.response_s, 1e-6) + 1, MAX_TASKS, self.room()))
         left = core.settings.max_pages_per_domain - core.queues.domains.read(key[:16]).fetched
         room = left - self._domain_pages[key[:16]]
         pages, looked = tasks.choose(core, key, host, lease, 1 if host.singles else limit, room, now)
