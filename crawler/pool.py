@@ -29,7 +29,7 @@ from crawler.wire.identity import load_identity
 R = TypeVar("R", pb.LeaseReply, pb.ReportReply)
 STALL_S = 60
 _REPORT_S, _TICK_S, _GRACE_S = 0.4, 0.25, 1.0
-_REPORT_BYTES, _BACKLOG_BYTES = 400_000, 800_000
+_REPORT_BYTES, _BACKLOG_BYTES = 250_000, 750_000
 _LEASES_AT_ONCE = 200
 _MAX_LAG_S = 0.15
 

@@ -8,6 +8,7 @@ import resource
 import shutil
 import signal
 import socket
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -30,6 +31,7 @@ def clock() -> float:
 
 def prepare() -> int:
     """Tune a process that has finished importing. Returns how many descriptors it may open."""
+    sys.setswitchinterval(0.001)  # a call passes through several threads, and each must wait its turn
     gc.freeze()
     gc.enable()
     gc.set_threshold(50_000, 20, 100)  # the hot paths make no cycles

@@ -16,7 +16,6 @@ from dispatcher.exchange.courier import Courier
 from dispatcher.exchange.facts import Facts
 from dispatcher.exchange.outbox import Outbox
 from dispatcher.exchange.rangemap import without
-from dispatcher.exchange.revival import REVIVED
 from dispatcher.frontier.core import Chore, Core
 from dispatcher.frontier.leases import TERM_S, Leases
 from dispatcher.store import keys, records
@@ -92,7 +91,7 @@ class Moves:
         if not duty or duty.takeover or not all(map(self._core.works, self._leases.by_host)):
             return False
         self.frozen_commit, self._deserted_at = self._core.ledger.commit, self._core.ledger.quiet_until
-        if duty.id <= int(self._core.store.get(REVIVED) or 0):
+        if duty.id <= int(self._core.store.get(keys.REVIVED) or 0):
             self.error = f"{duty.source} was restored from its checkpoint meanwhile"
         return True
 

@@ -14,8 +14,6 @@ from dispatcher.frontier.queues import Queues
 from dispatcher.store import keys, records
 from dispatcher.store.store import Store, encode
 
-REVIVED = b"mrevived"
-
 
 def requeue_unstored(
     store: Store, config: Config, name: str, spans: list[keys.Span] | None, stored: Callable[[str], bool], now: float
@@ -45,5 +43,5 @@ def renew_identity(store: Store, incarnation: str) -> None:
     ledger = records.decode(store.get(keys.LEDGER) or b"", records.Ledger)
     ledger.incarnation, ledger.clean, ledger.counts, ledger.leaks = incarnation, False, {}, {}
     store.pending[keys.LEDGER] = encode(ledger)
-    store.pending[REVIVED] = b"%d" % pb.RangeMap.FromString(store.get(keys.MAP) or b"").epoch
+    store.pending[keys.REVIVED] = b"%d" % pb.RangeMap.FromString(store.get(keys.MAP) or b"").epoch
     store.commit(sync=True)

@@ -67,7 +67,9 @@ def origin_failed(
     if failure.fault in (pb.FAULT_NO_NAME, pb.FAULT_REFUSED) or origin.failures > len(RETRY_S):
         origin.down_until = now + later_s(origin.failures)
     elif urls:
-        host.ready_at = max(host.ready_at, now + RETRY_S[origin.failures - 1])
+        origin.retry_at = now + RETRY_S[origin.failures - 1]
+        if not any(other.robots_at and not other.failures for other in host.origins.values()):
+            host.ready_at = max(host.ready_at, origin.retry_at)  # cheaper than a timer for each URL
 
 
 def _try_other_form(core: Core, links: Links, site: Site, url: str, failure: pb.Failure, now: float) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from crawler.base.kinds import Kind
 from dispatcher.frontier.core import Core
 from dispatcher.frontier.origins import Site
-from dispatcher.frontier.queues import awaits_limit, band_of
+from dispatcher.frontier.queues import band_of, takes_room
 from dispatcher.frontier.scope import DOMAIN_FULL
 from dispatcher.store import records
 from dispatcher.store.records import BARE, EXEMPT, SEED, URGENT, Url
@@ -40,7 +40,7 @@ def admit(core: Core, site: Site, url: str, lead: Lead, now: float, insist: bool
     record = queues.get(site, url)
     if record is None:
         record = Url(lead.via, lead.depth, lead.kind, lead.hops, lead.redirects, lead.flags)
-        if awaits_limit(record) and not lead.flags & SEED and queue_room(core, site) <= 0:
+        if takes_room(record) and queue_room(core, site) <= 0:
             core.count(f"links.{DOMAIN_FULL}")
             return REFUSED
         queues.put_in_band(site, url, record, band_of(record), now)

@@ -18,9 +18,9 @@ from dispatcher.store.records import Host
 
 TERM_S = 10.0
 WORK_S = 5.0
-MAX_TASKS = 256
+MAX_TASKS = 1000
 CRASHES = records.SET_ASIDE + "crashes or stalls its pool"
-_EFFORT = 2000  # URLs and hosts looked at in one call, so that other calls do not wait
+_EFFORT = 1000  # URLs and hosts looked at in one call, so that other calls do not wait
 _MAX_REPLY_BYTES = 2 << 20
 _WARM_TURNS = 4
 
@@ -165,12 +165,8 @@ class Leases:
         self, key: bytes, host: Host, pool: str, message: pb.HostLease, share: Share | None, pages: int, now: float
     ) -> Lease:
         self._next_id += 1
-        message.id, message.host, message.address, message.work_s = (
-            self._next_id,
-            key[16:].decode(),
-            host.address,
-            WORK_S,
-        )
+        message.id, message.work_s = self._next_id, WORK_S
+        message.host, message.address = key[16:].decode(), host.address
         message.delay_s, message.crawl_delay_s = self._core.delay_s(key), crawl_delay_s(host)
         message.pace_s = share.pace_s if share else 0
         urls = [task.url for task in message.tasks]

@@ -29,6 +29,11 @@ def awaits_limit(record: Url) -> bool:
     return record.kind in _LIMITED and not record.flags & records.COUNTED
 
 
+def takes_room(record: Url) -> bool:
+    """Whether it counts toward the bound on its domain's queue while it waits."""
+    return record.kind in _LIMITED and not record.flags & (records.COUNTED | records.SEED)
+
+
 def count(tally: dict[str, int], name: str, by: int) -> None:
     if total := tally.get(name, 0) + by:
         tally[name] = total
@@ -101,7 +106,7 @@ class Queues:
         host = self.hosts.edit(site.key)
         count(host.urls, record.standing, by)
         count(self._ledger.urls, record.standing, by)
-        if not record.standing and awaits_limit(record):
+        if not record.standing and takes_room(record):
             self.domains.edit(site.point).queued += by
         return host
 

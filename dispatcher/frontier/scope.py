@@ -66,12 +66,12 @@ class Scope:
         self.by_pattern = bool(self._include or self._exclude)
 
     def has_root(self, site: Site, root: str) -> bool:
-        return self._store.get(keys.SCOPE + _folder(site, root).encode()) is not None
+        return self._store.get(keys.SCOPE + f"{_folder(site, root)} ".encode()) is not None
 
     def add_root(self, site: Site, root: str) -> None:
-        for name in (f"d {site.domain}", _host(site), _folder(site, root)):
-            self._store.pending[keys.SCOPE + name.encode()] = b""
-            self._known.pop(name, None)
+        name, known = f"{_folder(site, root)} ", self._known
+        self._store.pending[keys.SCOPE + name.encode()] = b""
+        known[name] = known[_host(site)] = known[_domain(site)] = True
 
     def refuses_all(self, kind: int, depth: int, hops: int, redirects: int) -> str:
         """Why a link that came this way is left out, whatever its URL; or else ""."""
@@ -97,32 +97,40 @@ class Scope:
     def _holds(self, site: Site, url: str) -> bool:
         mode = self._settings.scope
         if mode != "prefix":
-            site.whole = mode == "all" or self._has(f"d {site.domain}" if mode == "domain" else _host(site))
+            site.whole = mode == "all" or self._has(_domain(site) if mode == "domain" else _host(site))
             return site.whole
         if not self._has(_host(site)):
             return False
         folder = _folder(site, root_of(url))
         first = end = folder.index("/") + 1
         while end:
-            if self._has(folder[:end]):
+            if self._has(folder[:end] + " "):
                 site.whole = end == first
                 return True
             end = folder.find("/", end) + 1
         return False
 
-    def _has(self, name: str) -> bool:
-        found = self._known.get(name)
+    def _has(self, start: str) -> bool:
+        """Whether some root's key starts so."""
+        found = self._known.get(start)
         if found is None:
-            if len(self._known) > 50_000:
-                self._known.clear()
-            found = self._known[name] = self._store.get(keys.SCOPE + name.encode()) is not None
+            found = self._known[start] = bool(self._store.scan(*keys.under(keys.SCOPE + start.encode()), 1))
         return found
+
+    def trim(self) -> None:
+        """To be called after a commit: until then only the cache knows of a new root."""
+        if len(self._known) > 50_000:
+            self._known.clear()
+
+
+def _domain(site: Site) -> str:
+    return f"{site.domain} "
 
 
 def _host(site: Site) -> str:
-    return "h " + site.host.removeprefix("www.")
+    return f"{site.domain} {site.host.removesuffix(site.domain).removeprefix('www.')} "
 
 
 def _folder(site: Site, root: str) -> str:
     """Without the scheme and "www.", which make no difference; with any port that is not the default."""
-    return "f " + root[root.index("//") + 2 :].removeprefix("www.")
+    return _host(site) + root[root.index("//") + 2 + len(site.host) :].lstrip(".")

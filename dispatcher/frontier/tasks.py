@@ -68,6 +68,10 @@ def _ruled_out(
     if origin and origin.down_until > now:
         core.settle(site, url, record, origin.standing, now, origin.down_until, origin.detail)
         return True
+    if origin and origin.failures and origin.retry_at > now:
+        core.queues.take_out(site, url, record)
+        core.queues.put(site, url, record, record.standing, origin.retry_at)
+        return True
     reason = ""
     if not record.flags & records.SEED:
         reason = core.scope.refuses_all(record.kind, record.depth, record.hops, record.redirects)

@@ -30,8 +30,6 @@ from dispatcher.store import keys, records
 from dispatcher.store.records import Ledger
 from dispatcher.store.store import Disk, Store, encode
 
-_LOANS = b"mloans"
-
 
 @dataclass(frozen=True, slots=True)
 class Mode:
@@ -72,7 +70,7 @@ class Node:
             ledger.quiet_until = now + TERM_S * self.mode.daemon
         ledger.clean = False
         if ledger.commit:
-            loans = self.store.get(_LOANS)
+            loans = self.store.get(keys.LOANS)
             self.leases.addresses.resume(records.decode(loans, Loans) if loans else {}, max(ledger.quiet_until, now))
         spans = self.agreement.map.worked(self.name)
         core.chores.append(chores.survey(core, self.leases, spans, None if self.mode.daemon else self.clock))
@@ -118,6 +116,7 @@ class Node:
         self.ledger.commit += 1
         self.store.pending[keys.LEDGER] = encode(self.ledger)
         self.store.commit(self.moves.freeze() or sync)
+        self.core.scope.trim()
         self.changed()
 
     def commit_changes(self, sync: bool = True) -> None:
@@ -198,7 +197,7 @@ class Node:
     def deliver(self, request: peer.DeliverRequest) -> peer.DeliverReply:
         reply = self.courier.receive(request, self.clock())
         if reply.lent:
-            self.store.pending[_LOANS] = encode(self.leases.addresses.lent)
+            self.store.pending[keys.LOANS] = encode(self.leases.addresses.lent)
         if request.links or request.facts or reply.lent:
             self.commit()  # even a repeat: what it repeats may have come in a commit that was not synced
         reply.commit = self.ledger.commit

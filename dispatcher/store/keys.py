@@ -21,12 +21,14 @@ OUTBOX = b"o"  # the target's point, URL: a LinkBatch of one link
 SENT = b"s"  # the target's point, URL: the rank at which it entered the outbox
 KEPT = b"k"  # peer, 0, number: Kept
 FACT = b"f"  # incarnation, number: Fact
-SCOPE = b"r"  # a domain, host or folder that is in scope: nothing
+SCOPE = b"r"  # a seed's domain, subdomain, and port and folder, each followed by a space: nothing
 RULE = b"u"  # domain, 0, name: Rule
 VERSION = b"mversion"
 LEDGER = b"mledger"
 MAP = b"mmap"
 SUFFIXES = b"msuffixes"
+LOANS = b"mloans"  # the addresses lent to peers
+REVIVED = b"mrevived"  # the epoch of the checkpoint that this store was made from
 
 FIRST_POINT, LAST_POINT = bytes(16), b"\xff" * 16
 Span = tuple[bytes, bytes]  # the first and the last point, inclusive

@@ -73,6 +73,7 @@ class Origin(Struct, array_like=True, gc=False):
     down_until: float = 0
     standing: str = ""  # what its URLs get while it is down
     detail: str = ""
+    retry_at: float = 0  # until then its URLs wait, and those of the host's other origins go on
 
 
 class Robots(Struct, array_like=True, gc=False):

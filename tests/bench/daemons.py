@@ -166,7 +166,7 @@ def scale(work):
             cluster.restart()
             call("east", "Admin/GetHost", admin.HostRequest(host=rig.host(1)), admin.HostInfo)
             serving_s = time.time() - began
-            until(lambda: rate(0.2) > 0)
+            until(lambda: status().leases)
             print(
                 f"    after kill -9: serving in {serving_s:.1f} s, fetching in {time.time() - began:.1f} s", flush=True
             )

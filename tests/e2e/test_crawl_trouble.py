@@ -195,3 +195,14 @@ def test_the_work_of_a_stalled_pool_goes_to_another(tmp_path):
         run.finish()
     assert paths(web) == ["/", "/after", "/stall", "/stall"]
     assert set(web.pages()) <= set(archived(tmp_path)) and not list(tmp_path.rglob("*.open"))
+
+
+def test_a_port_that_fails_does_not_hold_up_the_rest_of_its_host(tmp_path):
+    def sick(request):
+        return page() if "/2" in paths(web) else False
+
+    with Web(sick) as other, Web(lambda request: pages.get(request.path)) as web:
+        pages = {"/": page(other.url(), "/1"), "/1": page("/2"), "/2": page()}
+        run = crawl(tmp_path / "out", web.url(), "--scope", "host")
+    assert run.count("fetched") == 4
+    assert [request.path for request in other.requests] == ["/robots.txt", "/robots.txt", "/"]

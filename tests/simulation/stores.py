@@ -4,7 +4,7 @@ from collections import Counter
 
 from crawler.wire import peer_pb2 as pb
 from dispatcher.exchange.rangemap import RangeMap
-from dispatcher.frontier.queues import awaits_limit
+from dispatcher.frontier.queues import takes_room
 from dispatcher.store import keys, records
 from dispatcher.store.store import Store
 from tests.simulation.web import host_of, require
@@ -29,7 +29,7 @@ def audit(name, disk):
         host = hosts[host_key := point + host_of(url).encode()]
         standings[host_key, record.standing] += 1
         domains[point, "fetched"] += bool(record.flags & records.COUNTED)
-        domains[point, "queued"] += record.standing == records.QUEUED and awaits_limit(record)
+        domains[point, "queued"] += record.standing == records.QUEUED and takes_room(record)
         if record.band == records.NOWHERE:
             require(record.standing != records.QUEUED, url, "is queued, but waits nowhere")
             continue
