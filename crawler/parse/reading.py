@@ -233,6 +233,8 @@ def _text(head: bytes, chunks: Chunks, charset: str | None) -> Iterator[str]:
 
 def _root(head: bytes, charset: str | None) -> str:
     """The name of the first element, in lower case."""
+    if head[:14].lower() == b"<!doctype html":
+        return "!doctype"
     wide = head.startswith((b"\xff\xfe", b"\xfe\xff")) or b"\0" in head[:2]
     head = head[:_SNIFF_BYTES]
     match = _ROOT.match(webencodings.decode(head, charset or "utf-8")[0] if wide else head.decode("latin-1"))

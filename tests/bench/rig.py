@@ -135,7 +135,8 @@ def serving(work, root, hosts, *, secure=False, packed=False, latency_s=0, dead=
         load_module /usr/lib/nginx/modules/ngx_http_echo_module.so;
         daemon off; user root; pid {work}/nginx.pid; error_log /dev/null; events {{ worker_connections 15000; }}
         http {{
-            types {{ text/html html; }} sendfile on; keepalive_requests 1000000; gzip_static {"on" if packed else "off"};
+            types {{ text/html html; }} sendfile on; keepalive_requests 1000000;
+            gzip_static {"on" if packed else "off"};
             log_format short '$msec $request_time $host $request_uri $status';
             access_log {work}/access.log short buffer=64k flush=100ms;
             server {{
