@@ -19,7 +19,7 @@ from crawler.parse.reading import MAX_LINKS, Reading, interpret
 from crawler.wire import spider_pb2 as pb
 
 _SMALL_BYTES = 1 << 19  # a larger body is interpreted in a thread, one at a time
-_BATCH, _BATCH_BYTES = 32, 1 << 20
+_BATCH, _BATCH_BYTES = 64, 2 << 20
 _KINDS = tuple(Kind)
 HandIn = Callable[[pb.Outcome], None]
 
