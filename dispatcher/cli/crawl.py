@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import errno
+import gc
 import os
 import shutil
 import sys
@@ -90,8 +91,11 @@ def run(args: argparse.Namespace) -> int:
                 for name in cluster.dispatchers
             ]
             children = [start(job) for job in jobs]
+            gc.disable()
             from dispatcher.cli.local.conductor import conduct
 
+            gc.freeze()  # or it would all be searched again at exit
+            gc.enable()
             return conduct(cluster, children, args)
     except Exception as error:
         if explain(error) == (full := os.strerror(errno.ENOSPC)):  # a failed write does not name its file
