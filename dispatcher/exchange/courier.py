@@ -13,7 +13,8 @@ from dispatcher.frontier.intake import Lead
 from dispatcher.store.records import Kept
 from dispatcher.store.store import Row
 
-LINGER_S = 0.1  # links gather for this long, to be compressed together
+LINGER_S = 0.2  # links gather for this long for each peer, so a dispatcher makes few calls however many there are
+_MAX_LINGER_S = 2
 _ASK_S = 2
 
 
@@ -50,8 +51,10 @@ class Courier:
             return now if backlog else math.inf
         if peer.stamp is None or backlog >= BATCH or self.untold(name):
             return now
-        if backlog or peer.stamp.epoch != map.epoch or map.provisional:
+        if peer.stamp.epoch != map.epoch or map.provisional:
             return peer.sent_at + LINGER_S
+        if backlog:
+            return peer.sent_at + min(LINGER_S * (len(map.members) - 1), _MAX_LINGER_S)
         return peer.asked_at + _ASK_S if self._outbox.kept[name] or self._addresses.wanted(now) else math.inf
 
     def pack(self, name: str, now: float) -> Parcel:

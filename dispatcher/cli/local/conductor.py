@@ -156,7 +156,7 @@ class Conductor:
                     sum(reply.urls.get("queued", 0) for reply in self.replies) < 500
                     or self._given[0] < budget.UNLIMITED
                 )
-                await trio.sleep(0.05 if near_end else 0.2)
+                await trio.sleep((0.05 if near_end else 0.2) * len(self.replies) ** 0.5)
 
     async def _end(self) -> None:
         """Pools hand in their work and close their files; then the dispatchers give their last figures."""
