@@ -7,6 +7,7 @@ from crawler.base import values as v
 
 VERSION = "0.1.0"
 NAME = v.matching(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}", "a name of letters, digits, - and _")
+RESERVED_NAMES = ("general", "pages", "reports", "spool")  # other folders of state_dir
 
 
 def setting(default: Any, read: v.Reader[object], help: str, metavar: str = "", secret: bool = False) -> Any:
@@ -146,7 +147,7 @@ class S3Settings:
 
 
 def _dispatcher_name(value: object) -> str:
-    if (name := NAME(value)) in ("general", "pages", "reports", "spool"):
+    if (name := NAME(value)) in RESERVED_NAMES:
         raise ValueError("state_dir has another folder of that name")
     return name
 

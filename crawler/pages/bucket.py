@@ -15,8 +15,8 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 from urllib3.exceptions import HTTPError
 
+from crawler.base import disk
 from crawler.base.settings import S3Settings
-from crawler.pages import disk
 from crawler.pages.shelf import Shelf, ShelfError
 
 CONNECT_TIMEOUT_S, READ_TIMEOUT_S, ATTEMPTS = 3, 10, 2

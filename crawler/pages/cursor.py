@@ -15,8 +15,8 @@ from typing import IO
 
 import msgspec
 
+from crawler.base import disk
 from crawler.base.errors import UserError
-from crawler.pages import disk
 
 SAVE_EVERY_S = 1.0
 PIPE_GRACE_S = 5.0  # what a pipe's reader has taken, it may still hold unprocessed

@@ -9,7 +9,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import IO
 
-from crawler.pages import disk, index
+from crawler.base import disk
+from crawler.pages import index
 from crawler.pages.reader import Damaged, Reader
 
 

@@ -14,7 +14,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
-from crawler.pages import disk, index, records
+from crawler.base import disk
+from crawler.pages import index, records
 from crawler.pages.index import Entry
 from crawler.pages.reader import Damaged
 from crawler.pages.recovery import recover

@@ -7,9 +7,9 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from crawler.base import disk
 from crawler.base.errors import UserError
 from crawler.base.settings import S3Settings
-from crawler.pages import disk
 
 
 class ShelfError(UserError):

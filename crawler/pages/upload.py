@@ -8,7 +8,8 @@ from pathlib import Path
 
 import trio
 
-from crawler.pages import disk, index
+from crawler.base import disk
+from crawler.pages import index
 from crawler.pages.shelf import Folder, Shelf, ShelfError
 
 POLL_S, MAX_RETRY_S, FLUSH_S = 0.5, 4.0, 20.0

@@ -15,9 +15,10 @@ from typing import IO
 
 import trio
 
+from crawler.base import disk
 from crawler.base.capture import Capture
 from crawler.base.settings import CrawlSettings
-from crawler.pages import disk, index, records
+from crawler.pages import index, records
 from crawler.pages.records import Earlier
 from crawler.pages.recovery import seal
 

@@ -11,8 +11,8 @@ import tempfile
 from pathlib import Path
 
 from crawler.base import config, values
+from crawler.base.disk import hold
 from crawler.base.errors import UserError, explain
-from crawler.base.folders import hold
 from crawler.base.seeds import Seed, parse_seed
 from crawler.base.settings import Config, DispatcherSettings, NodeSettings
 from crawler.base.urls import origin_of, split_origin

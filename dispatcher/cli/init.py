@@ -1,11 +1,10 @@
 """`orbweave init`: writes what a cluster's folder lacks, and packs each machine's part of it.
 
-Nothing that exists is replaced, but for the certificate named by --renew. The authority's key is never packed.
+Nothing that exists is replaced, but for the certificate named by --renew.
 """
 
 import argparse
 import contextlib
-import io
 import ipaddress
 import json
 import os
@@ -14,8 +13,6 @@ import secrets
 import shlex
 import shutil
 import sys
-import tarfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
@@ -23,18 +20,16 @@ from typing import TypeVar
 from crawler.base import config as configuration
 from crawler.base import values
 from crawler.base.errors import UserError
-from crawler.base.settings import NAME, Config
+from crawler.base.settings import NAME, RESERVED_NAMES, Config
 from crawler.base.text import printable
 from dispatcher.cli import certificates
+from dispatcher.cli.packing import START, holders_of, host_in, pack
 
 T = TypeVar("T")
 _PACKAGE = Path(__file__).parents[1]
 UNITS = _PACKAGE / "systemd" if (_PACKAGE / "systemd").is_dir() else _PACKAGE.parent / "systemd"
 STATE_DIR = Config().state_dir
 GENERAL_PORT = 7400
-START = "tar -xC / && sh /etc/orbweave/start.sh"
-_RESERVED = ("general", "spool", "pages", "reports")  # other folders of state_dir
-_HOMES = {".conf": "etc/sysusers.d", ".sh": "etc/orbweave"}
 
 _CONFIG = """\
 # One Orbweave cluster. Every machine gets this same file; docs/settings.md lists all the keys.
@@ -105,7 +100,7 @@ def run(args: argparse.Namespace) -> int:
         raise UserError(f'{file} has no [tls] table; add one that holds dir = "tls"')
     tls = Path(config.tls.dir)
     if args.pack:
-        _pack(config, tls, args.out, args.pack.replace(",", " ").split())
+        pack(config, tls, args.out, args.pack.replace(",", " ").split())
     elif args.add or args.renew:
         _add_or_renew(config, tls, args.add or args.renew, args.host or [], renew=bool(args.renew))
     else:
@@ -156,12 +151,8 @@ def _address(given: str, port: int) -> str:
     return address
 
 
-def _host(address: str) -> str:
-    return "localhost" if address.startswith("unix:") else address.rpartition(":")[0].strip("[]")
-
-
 def _ip(address: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
-    host = _host(address)
+    host = host_in(address)
     if ":" in host or host.replace(".", "").isdigit():
         return ipaddress.ip_address(host)
     return ipaddress.ip_address("127.0.0.1") if host == "localhost" else None
@@ -179,7 +170,7 @@ def _dispatchers(given: str) -> dict[str, str]:
         if not name and not re.search(r"[.:]|^localhost$", host):
             raise ValueError(f"is {host} a name or a host? Write NAME=HOST")
         name = NAME(name or f"node{place}")
-        if name in found or name in _RESERVED:
+        if name in found or name in RESERVED_NAMES:
             raise ValueError(f"the name {name} is taken")
         found[name] = _address(host, GENERAL_PORT + place)
     return found
@@ -204,7 +195,7 @@ def _write_config(file: Path, args: argparse.Namespace) -> None:
             print("Name a dispatcher for each machine, as in: east=10.0.0.1 west=10.0.0.2 north=10.0.0.3")
             machines = _ask("Dispatchers [this machine alone]: ", _dispatchers)
     dispatchers = _checked(_dispatchers, machines, "--dispatcher")
-    first_host = _host(next(iter(dispatchers.values())))
+    first_host = host_in(next(iter(dispatchers.values())))
     general = _checked(lambda given: _address(given, GENERAL_PORT), args.general or first_host, "--general")
     addresses = [general, *dispatchers.values()]
     if len(set(addresses)) < len(addresses):
@@ -229,13 +220,6 @@ def _write_config(file: Path, args: argparse.Namespace) -> None:
     _say(f"Wrote {file}")
 
 
-def _holders(config: Config) -> dict[tuple[str, str], list[str]]:
-    """The role and name of each certificate that the configuration calls for, with its hosts."""
-    general = {("general", "general"): [_host(config.general.address)]} if config.general else {}
-    regional = {("dispatcher", name): [_host(node.address)] for name, node in config.dispatchers.items()}
-    return general | regional | {("pool", "pool"): [], ("admin", "admin"): []}
-
-
 def _issue(tls: Path, role: str, name: str, hosts: list[str], file: Path) -> None:
     certificates.issue(tls, role, name, hosts, file.parent)
     _say(f"Wrote {os.path.relpath(file)} and its key, valid until {certificates.load(file).not_valid_after_utc:%F}")
@@ -245,7 +229,7 @@ def _complete(config: Config, tls: Path, folder: Path) -> None:
     if not (tls / "ca.crt").exists():
         certificates.make_authority(tls, config.cluster)
         _say(f"Wrote {os.path.relpath(tls / 'ca.crt')} and its key, which can admit anyone: keep ca.key off the nodes")
-    for (role, name), hosts in _holders(config).items():
+    for (role, name), hosts in holders_of(config).items():
         file = tls / f"{certificates.stem(role, name)}.crt"
         if not file.exists() and not file.with_suffix(".key").exists():
             _issue(tls, role, name, hosts, file)
@@ -257,7 +241,7 @@ def _complete(config: Config, tls: Path, folder: Path) -> None:
 def _add_or_renew(config: Config, tls: Path, who: str, more_hosts: list[str], *, renew: bool) -> None:
     role, _, name = who.partition(":")
     name = _checked(NAME, name or role, "a certificate's name")
-    holders = _holders(config)
+    holders = holders_of(config)
     personal = role == "admin" and name != "admin"
     if (role, name) not in holders and not personal:
         if role == "dispatcher" and ":" in who:
@@ -269,7 +253,7 @@ def _add_or_renew(config: Config, tls: Path, who: str, more_hosts: list[str], *,
     file = (tls / f"admin-{name}" if personal else tls) / f"{certificates.stem(role, name)}.crt"
     if renew != (file.exists() or file.with_suffix(".key").exists()):
         raise UserError(f"there is no {file}; --add makes it" if renew else f"{file} exists; --renew replaces it")
-    hosts = [_host(_checked(lambda given: _address(given, 1), host, "--host")) for host in more_hosts]
+    hosts = [host_in(_checked(lambda given: _address(given, 1), host, "--host")) for host in more_hosts]
     if not hosts and file.exists():
         hosts = certificates.hosts_of(certificates.load(file))
     _issue(tls, role, name, holders.get((role, name), []) + hosts, file)
@@ -281,78 +265,9 @@ def _print_next_steps(config: Config, folder: Path) -> None:
     nodes = ({"general": config.general} if config.general else {}) | config.dispatchers
     machines: dict[str, list[str]] = {}
     for name, node in nodes.items():
-        machines.setdefault("" if _is_local(node.address) else _host(node.address), []).append(name)
+        machines.setdefault("" if _is_local(node.address) else host_in(node.address), []).append(name)
     init = "orbweave init" + ("" if folder == Path("cluster") else f" --out {shlex.quote(str(folder))}")
     print("\nWith orbweave installed in /opt/orbweave on each machine, this starts the cluster:")
     for host, names in machines.items():
         _say(f"  {init} --pack {','.join(names)} | {f'ssh root@{host}' if host else 'sudo sh -c'} '{START}'")
     _say(f"  orbweave seed --config {shlex.quote(str(folder / 'cluster.toml'))} https://example.org/")
-
-
-def _daemons(config: Config, names: list[str]) -> tuple[set[str], set[tuple[str, str]]]:
-    """The units that run these daemons, and the certificates that they need."""
-    units, holders = set[str](), set[tuple[str, str]]()
-    for word in names:
-        name, _, number = word.partition(":")
-        if word == "general" and config.general:
-            units.add("general.service")
-            holders.add(("general", "general"))
-        elif name in config.dispatchers and (name == word or re.fullmatch("[0-9]{1,4}", number)):
-            units.add(f"spider@{word}.service")
-            holders.add(("pool", "pool"))
-            if name == word:
-                units |= {f"dispatcher@{name}.service", "locality.timer"}
-                holders.add(("dispatcher", name))
-        else:
-            raise UserError(
-                f"no daemon is called {word}{configuration.nearest(word, ['general', *config.dispatchers])}"
-            )
-    return {f"orbweave-{unit}" for unit in units}, holders
-
-
-def _pack(config: Config, tls: Path, folder: Path, names: list[str]) -> None:
-    units, holders = _daemons(config, names)
-    if sys.stdout.isatty():
-        raise UserError(f"--pack writes a tar file with keys in it; pipe it to ssh root@HOST '{START}'")
-    files = {
-        "etc/orbweave/cluster.toml": (0o640, folder / "cluster.toml"),
-        "etc/orbweave/tls/ca.crt": (0o644, tls / "ca.crt"),
-    }
-    for role, name in sorted(holders):
-        file = tls / f"{certificates.stem(role, name)}.crt"
-        if not file.exists():
-            raise UserError(f"there is no {file}; `orbweave init` makes it")
-        for host in _holders(config)[role, name]:
-            if not certificates.covers(certificates.load(file), host):
-                raise UserError(f"{file} does not name {host}; mend it with --renew {role}:{name}")
-        for each in (file, file.with_suffix(".key")):
-            files[f"etc/orbweave/tls/{each.name}"] = (0o600, each)
-    for file in sorted((folder / "systemd").iterdir()):
-        for each in sorted(file.glob("*.conf")) if file.is_dir() else [file]:
-            home = _HOMES.get(file.suffix, "etc/systemd/system")
-            files[f"{home}/{each.relative_to(file.parent)}"] = (0o644, each)
-    for place in sorted(
-        {config.state_dir, config.page_store, config.checkpoints} - {"", STATE_DIR, Config().page_store}
-    ):
-        if not place.startswith("s3://"):
-            print(printable(f"Note: the units can write to {place} only if ReadWritePaths= names it"), file=sys.stderr)
-
-    packed = io.BytesIO()  # whole or not at all: tar would unpack a part
-    with tarfile.open(fileobj=packed, mode="w") as tar:
-        tar.addfile(_member("etc/orbweave", 0o755, type=tarfile.DIRTYPE))
-        for name, (mode, file) in files.items():
-            content = file.read_bytes()
-            group = "orbweave" if mode == 0o640 else "root"
-            tar.addfile(_member(name, mode, size=len(content), gname=group), io.BytesIO(content))
-        for unit in sorted(units):
-            template = "../" + re.sub(r"@.*\.", "@.", unit)
-            wanted = f"etc/systemd/system/orbweave.target.wants/{unit}"
-            tar.addfile(_member(wanted, 0o777, type=tarfile.SYMTYPE, linkname=template))
-    sys.stdout.buffer.write(packed.getvalue())
-
-
-def _member(name: str, mode: int, **more: object) -> tarfile.TarInfo:
-    member = tarfile.TarInfo(name)
-    for key, value in {"mode": mode, "mtime": int(time.time()), **more}.items():
-        setattr(member, key, value)
-    return member

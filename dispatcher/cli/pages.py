@@ -15,11 +15,10 @@ from typing import IO, Any, cast
 
 import msgspec
 
-from crawler.base import urls
+from crawler.base import disk, urls
 from crawler.base.errors import UserError
 from crawler.base.settings import S3Settings
 from crawler.base.text import human_bytes, printable
-from crawler.pages import disk
 from crawler.pages.shelf import Shelf, open_shelf
 from crawler.pages.store import Store, Version, current
 from dispatcher.cli.main import Parser

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import trio
 
+from crawler.base.disk import hold, write_whole
 from crawler.base.domains import Suffixes
 from crawler.base.errors import Code, Refusal, UserError
-from crawler.base.folders import hold, write_whole
 from crawler.base.logs import log
 from crawler.base.process import clock
 from crawler.base.settings import Config

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from crawler.base.config import flag
+from crawler.base.disk import write_whole
 from crawler.base.errors import UserError
-from crawler.base.folders import write_whole
 from crawler.base.settings import Config, CrawlSettings
 from crawler.base.text import printable
 

@@ -1,4 +1,4 @@
-"""Files that change all at once or not at all, and the lock by which a process owns one."""
+"""Files that change all at once or not at all, and the locks by which a process owns one, or a folder."""
 
 import contextlib
 import fcntl
@@ -6,6 +6,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
+
+from crawler.base.errors import UserError
 
 PART = ".part"
 
@@ -77,3 +79,20 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
             part.unlink(missing_ok=True)
             raise
     sync_folder(path.parent)
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    with replacing(path) as file:
+        file.write(content)
+
+
+def hold(folder: Path, rival: str) -> IO[bytes]:
+    """Lock a folder for as long as the returned file, or a child's copy of it, is open."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = (folder / "lock").open("ab")
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        lock.close()
+        raise UserError(f"{folder} is in use by {rival}") from None
+    return lock
