@@ -8,7 +8,7 @@ demo: .venv/installed
 	$(BIN)/orbweave demo
 
 test: lint tools
-	PATH="$(CURDIR)/.tools/bin:$$PATH" $(BIN)/pytest -n 4
+	PATH="$(CURDIR)/.tools/bin:$$PATH" $(BIN)/pytest -n 4 --dist worksteal
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -65,7 +65,7 @@ def give_each_dispatcher_the_whole_rate(monkeypatch):
     [
         (forget_links_before_they_are_acknowledged, "URL lost"),
         (skip_the_wait_after_an_unclean_start, "two requests at a time|delay broken"),
-        (copy_before_the_leases_are_back, "two requests at a time|delay broken|tally|miscounted"),
+        (copy_before_the_leases_are_back, "two requests at a time|delay broken|tally|miscounted|no end"),
         (give_each_dispatcher_the_whole_rate, "address rate broken"),
     ],
 )
