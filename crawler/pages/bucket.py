@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 import threading
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,7 +14,6 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 from urllib3.exceptions import HTTPError
 
-from crawler.base import disk
 from crawler.base.settings import S3Settings
 from crawler.pages.shelf import Shelf, ShelfError
 
@@ -79,14 +77,6 @@ class Bucket(Shelf):
     def get(self, name: str) -> bytes | None:
         with self._explained(name):
             return bytes(found["Body"].read()) if (found := self._object(name)) else None
-
-    def get_file(self, name: str, path: Path) -> None:
-        with self._explained(name):
-            if not (found := self._object(name)):
-                raise ShelfError(f"{self.location}/{name}: no such object")
-            disk.make_folder(path.parent)
-            with disk.replacing(path) as file:
-                shutil.copyfileobj(found["Body"], file, 2**20)
 
     def read(self, name: str, offset: int, size: int) -> tuple[bytes, int] | None:
         with self._explained(name):

@@ -31,10 +31,6 @@ class Shelf(abc.ABC):
     def get(self, name: str) -> bytes | None: ...
 
     @abc.abstractmethod
-    def get_file(self, name: str, path: Path) -> None:
-        """Copy to `path`, which appears whole or not at all. A missing name is an error."""
-
-    @abc.abstractmethod
     def read(self, name: str, offset: int, size: int) -> tuple[bytes, int] | None:
         """Up to `size` bytes (above 0), and the size of the whole; None if there is no such name."""
 
@@ -73,9 +69,6 @@ class Folder(Shelf):
 
     def put_file(self, name: str, path: Path) -> None:
         self._copy(path, self.path / name)
-
-    def get_file(self, name: str, path: Path) -> None:
-        self._copy(self.path / name, path)
 
     def get(self, name: str) -> bytes | None:
         with self._explained(name), contextlib.suppress(FileNotFoundError):

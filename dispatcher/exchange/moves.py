@@ -47,6 +47,7 @@ class Moves:
     def _restart(self) -> None:
         self.progress, self.error = 0, ""
         self.frozen_commit = 0  # the source's commit from which the part changes no more
+        self.staged_commit = 0  # the target's commit that holds all it has been sent; a copy may begin again
         self._deserted_at = 0.0  # when pools that a lost or crashed dispatcher left behind have surely stopped
         self._rewind()
 
@@ -154,7 +155,8 @@ class Moves:
         core = self._core
         agreed = core.agreement.hear(request.stamp)
         accepted = agreed and self._facts.covers(request.known) and self._may_stage(request.transfer)
-        if accepted:
+        if accepted and (request.keys or not self.staged_commit):
+            self.staged_commit = core.ledger.commit + 1
             self._stage(zip(request.keys, request.values, strict=True), lambda at: at + now)
         stamp = core.agreement.stamp(request.stamp)
         return pb.CopyReply(stamp=stamp, accepted=accepted, incarnation=core.ledger.incarnation)

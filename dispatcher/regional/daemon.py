@@ -73,7 +73,6 @@ class Regional:
         self._channels, self._bell, self._answers = Channels(self._identity), Bell(), Answers(node)
         self._peers, self._steering = Peers(node, self._channels, self._bell), Steering(node, self._answers)
         self._map = node.agreement.map
-        self._copied_at = (0, 0)  # a transfer, and the commit that completed it here
         self._checkpoints: Checkpoints | None = None
         if config.checkpoints:
             from dispatcher.cluster import checkpoints
@@ -223,9 +222,7 @@ class Regional:
     async def _copy(self, request: peer.CopyRequest, _: Caller) -> peer.CopyReply:
         reply = self._node.copy(request)
         if reply.accepted and request.last and self._checkpoints:  # the source is about to delete its copy
-            if self._copied_at[0] != request.transfer:
-                self._copied_at = (request.transfer, self._node.ledger.commit)
-            reply.accepted = await self._checkpoints.cover(self._copied_at[1], 5)
+            reply.accepted = await self._checkpoints.cover(self._node.moves.staged_commit, 5)
             if not reply.accepted and self._checkpoints.failure:  # no progress, so the move is rolled back in time
                 raise Refusal(Code.UNAVAILABLE, f"no checkpoint can be taken: {self._checkpoints.failure}")
         return reply

@@ -32,7 +32,7 @@ class Regional(Process):
         super().__init__(cluster.world, name, self._machine.offset_s)
         fresh_id = f"{self.world.random.getrandbits(64):016x}"
         self.node = node = Node(self._machine.disk, cluster.config, name, Mode(), self.clock, fresh_id)
-        self._bell, self._map, self._wanted, self._copied_at = [], None, node.ledger.commit, (0, 0)
+        self._bell, self._map, self._wanted = [], None, node.ledger.commit
         self._jobs = {}
         node.changed = self._changed
         if cluster.config.checkpoints:
@@ -184,9 +184,7 @@ class Regional(Process):
     def copy(self, request):
         reply = self.node.copy(request)
         if reply.accepted and request.last and self.node.checkpointed is not None:
-            if self._copied_at[0] != request.transfer:
-                self._copied_at = (request.transfer, self.node.ledger.commit)
-            reply.accepted = yield from self.cover(self._copied_at[1], 5)
+            reply.accepted = yield from self.cover(self.node.moves.staged_commit, 5)
         return reply
 
     def greet(self, stamp):

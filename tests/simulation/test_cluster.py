@@ -24,6 +24,10 @@ def test_every_promise_holds_through_faults(first):
     assert {"crashes", "stops", "cuts", "moves", "transfers aborted", "takeovers", "returns", "rebuilds"} <= {*events}
 
 
+def test_a_copy_that_begins_again_on_a_new_disk_waits_for_a_new_checkpoint():
+    assert Cluster(2541).run()["rebuilds"]
+
+
 def test_a_seed_replays_exactly(capsys):
     def story(seed):
         Cluster(seed, trace=True).run()

@@ -40,12 +40,10 @@ def test_a_shelf_keeps_what_it_is_given(kind, request, tmp_path):
     assert list(shelf.names("east/d")) == ["east/deep/2"]
     assert (shelf.get("east/1"), shelf.get("eastern")) == (b"hello", b"")
     assert [shelf.read("east/1", at, 3) for at in (0, 3, 5)] == [(b"hel", 5), (b"lo", 5), (b"", 5)]
-    shelf.get_file("east/deep/2", tmp_path / "out")
-    assert (tmp_path / "out").read_bytes() == b"from a file"
+    assert shelf.get("east/deep/2") == b"from a file"
     for _ in range(2):
         shelf.delete("east/1")
-    with pytest.raises(ShelfError):
-        shelf.get_file("east/1", tmp_path / "out")
+    assert shelf.get("east/1") is None
     with pytest.raises(ShelfError):
         shelf.put_file("x", tmp_path / "missing")
 
