@@ -61,14 +61,12 @@ class Folder(Shelf):
             with disk.replacing(self.path / name) as file:
                 file.write(data)
 
-    def _copy(self, source: Path, target: Path) -> None:
-        with self._explained(""), open(source, "rb") as original:
+    def put_file(self, name: str, path: Path) -> None:
+        target = self.path / name
+        with self._explained(""), open(path, "rb") as original:
             disk.make_folder(target.parent)
             with disk.replacing(target) as file:
                 shutil.copyfileobj(original, file, 2**20)
-
-    def put_file(self, name: str, path: Path) -> None:
-        self._copy(path, self.path / name)
 
     def get(self, name: str) -> bytes | None:
         with self._explained(name), contextlib.suppress(FileNotFoundError):
