@@ -123,7 +123,7 @@ def test_nothing_is_lost_through_a_cut_and_an_isolation(network, tmp_path):
             ip(name, f"neighbour replace {HOSTS[other]} dev lan lladdr 02:00:00:00:00:99 nud permanent")
         for sources, targets, before in [(a, b, leaves(a, b)) for a, b in ((west, north), (north, west))]:
             until(lambda a=sources, b=targets, old=before: (leaves(a, b) - old) & web.pages().keys(), 90)
-        assert cluster.events("west", "peer_unreachable")[-1]["error"]
+        assert "error" in [one for one in cluster.events("west", "peer_unreachable") if one["peer"] == "north"][-1]
 
         ip("east", "link set north down")
         cluster.wait_for(lambda one: one.outbox > 2, "north", at="north")
