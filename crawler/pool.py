@@ -73,7 +73,8 @@ class Pool:
         log("pool_started", pool=self._name, dispatcher=self._address)
         try:
             async with trio.open_nursery() as background:
-                for job in (self._tools.fetcher.run, self._writer.run, self._watch, self._report, self._recover):
+                tools = self._tools.fetcher, self._tools.archivist, self._writer
+                for job in (*(tool.run for tool in tools), self._watch, self._report, self._recover):
                     background.start_soon(job)
                 if self._shelf:
                     background.start_soon(upload, self._folder, self._shelf, Trouble("upload_failed").note)

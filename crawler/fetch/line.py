@@ -1,6 +1,6 @@
 """One open connection, as bytes in and out, with its time limits. Every transport reads through it.
 
-Each read waits for the socket exactly once, so it is one checkpoint: cheap, cancellable, and fair to other tasks.
+A read first lets the other tasks run. In a busy pool the bytes have come by then, which spares a timer and a wait.
 """
 
 import errno
@@ -11,7 +11,7 @@ import ssl
 from collections.abc import Awaitable, Callable
 
 import trio
-from trio.lowlevel import wait_readable, wait_writable
+from trio.lowlevel import checkpoint, wait_readable, wait_writable
 
 from crawler.base.capture import Fault
 from crawler.fetch.failures import DISCONNECTED, TIMED_OUT, FetchError
@@ -19,7 +19,7 @@ from crawler.fetch.rate import Rate
 from crawler.fetch.tls import Layer
 
 SILENCE_S = 30.0
-READ_BYTES = 2**16
+READ_BYTES = 2**18
 
 
 async def connect(address: str, port: int) -> socket.socket:
@@ -92,9 +92,13 @@ class Line:
     async def receive(self) -> bytes:
         """Some bytes, or none at the end. As in browsers, TLS may end without notice."""
         layers = self._layers
+        await checkpoint()
+        hopeful = self._rate.bytes_per_s is None and trio.current_time() < self.deadline
         while not (layers and layers[-1].ended):
             try:
-                await self._wait(wait_readable)
+                if not hopeful:
+                    await self._wait(wait_readable)
+                hopeful = False
                 if self._rate.bytes_per_s is None:
                     data = self._sock.recv(READ_BYTES)
                 else:

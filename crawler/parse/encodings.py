@@ -13,7 +13,7 @@ Chunks = Iterator[bytes]
 GZIP_MAGIC = b"\x1f\x8b\x08"
 MAX_LAYERS = 4
 MAX_GZIP_MEMBERS = 4096
-_CHUNK_BYTES = 1 << 16
+_CHUNK_BYTES, _WHOLE_BYTES = 1 << 16, 1 << 19
 _SLACK_BYTES = 1 << 18  # packed bytes may outnumber plain ones, and zstd unpacks only whole blocks
 _ZSTD_MAGIC = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")
 _CODINGS = frozenset({"gzip", "x-gzip", "deflate", "br", "zstd"})
@@ -25,7 +25,7 @@ def decoded(headers: Mapping[str, str], body: bytes | IO[bytes], limit: int) -> 
 
 
 def content(headers: Mapping[str, str], body: bytes | IO[bytes], limit: int) -> Chunks:
-    if isinstance(body, bytes) and len(body) <= min(limit, _CHUNK_BYTES) and not headers.get("content-encoding"):
+    if isinstance(body, bytes) and len(body) <= min(limit, _WHOLE_BYTES) and not headers.get("content-encoding"):
         return iter((body,))
     chunks = _capped(_read(body), limit + _SLACK_BYTES)
     labels = headers.get("content-encoding", "").lower().replace(",", " ").split()

@@ -4,7 +4,6 @@ A tree takes up to 300 times the size of its source, so a large page is parsed a
 """
 
 import itertools
-import operator
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -25,6 +24,7 @@ SLICE_BYTES = 1 << 19
 # An unclosed <a> or <b> is copied into every later block, attributes and all: a page can hold far more than its size.
 MAX_VALUE_CHARS = 64 << 20
 _SMALL_BYTES = 1 << 17
+_MANY_ELEMENTS = 20_000
 _FEW_ANCHORS = 5
 _TOO_COMPLEX = "HTML too complex"
 
@@ -49,7 +49,6 @@ _RAW_TEXT = ("script", "style", "textarea", "title", "xmp", "iframe", "noembed",
 _UNSEEN = "script,style,template,noscript,iframe,noembed"
 _SELF_CLOSED = re.compile(rb"<(script|style|textarea|title|iframe)(\s[^<>]*+)?(?<=/)>|<(title|script|style)/>")
 _NOT_ASCII = re.compile(rb"[\x80-\xff](?:.{0,4096}[\0-/<]|.{0,4096})", re.DOTALL)
-_HREF = operator.methodcaller("attr", "href")
 _END_MARK = "\ufdd0"
 
 
@@ -79,17 +78,13 @@ def read_page(data: bytes, charset: str | None, links: Links, token: str, study:
     for document, encoding, source in _documents(data, charset):
         links.encoding = encoding
         # Searching every style is quick, but only in a small page are the copies of one too few to matter.
-        styled = (
-            "[style],[background]"
-            if len(source) > _SMALL_BYTES
-            else '[style*="url(" i],[style*="-set(" i],[background]'
-        )
+        styled = "[style],[background]" if len(source) > _SMALL_BYTES else '[style*="("],[background]'
         _read_elements(document, styled, page, links, token)
         if count := _count_elements(document, source):
             elements += count
-            if document.xpath("/*" * MAX_DEPTH):  # the parser has flattened what lay deeper
+            if count > _MANY_ELEMENTS and document.xpath("/*" * MAX_DEPTH):  # the parser flattened what lay deeper
                 page.note = "HTML nested too deeply"
-        if study or (page.anchors < _FEW_ANCHORS and source is data):
+        if study or (page.scripted and page.anchors < _FEW_ANCHORS and source is data):
             _read_words(document, page)
         if elements > MAX_ELEMENTS or page.value_chars > MAX_VALUE_CHARS:
             page.note = page.note or _TOO_COMPLEX
@@ -202,7 +197,7 @@ def _read_elements(document: Document, styled: str, page: Page, links: Links, to
     # Most anchors of a page repeat one another but for the fragment, and resolving is the dear part.
     hrefs: dict[str, str] = {}
     anchors = document.iter_elements(("a", *_FRAMES) if framed else "a")
-    values = map(_target if framed else _HREF, anchors)
+    values = map(_target, anchors) if framed else map(Element.attr, anchors, itertools.repeat("href"))
     while page.value_chars <= MAX_VALUE_CHARS and (some := list(itertools.islice(values, 128))):
         page.value_chars += sum(map(len, filter(None, some)))
         hrefs |= {href.partition("#")[0]: href for href in some if href is not None}

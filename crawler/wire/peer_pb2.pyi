@@ -100,16 +100,16 @@ class LinkBatch(_message.Message):
     def __init__(self, links: _Optional[_Iterable[_Union[Link, _Mapping]]] = ...) -> None: ...
 
 class Fact(_message.Message):
-    __slots__ = ("incarnation", "number", "root", "rule")
+    __slots__ = ("incarnation", "number", "roots", "rule")
     INCARNATION_FIELD_NUMBER: _ClassVar[int]
     NUMBER_FIELD_NUMBER: _ClassVar[int]
-    ROOT_FIELD_NUMBER: _ClassVar[int]
+    ROOTS_FIELD_NUMBER: _ClassVar[int]
     RULE_FIELD_NUMBER: _ClassVar[int]
     incarnation: str
     number: int
-    root: str
+    roots: _containers.RepeatedScalarFieldContainer[str]
     rule: Rule
-    def __init__(self, incarnation: _Optional[str] = ..., number: _Optional[int] = ..., root: _Optional[str] = ..., rule: _Optional[_Union[Rule, _Mapping]] = ...) -> None: ...
+    def __init__(self, incarnation: _Optional[str] = ..., number: _Optional[int] = ..., roots: _Optional[_Iterable[str]] = ..., rule: _Optional[_Union[Rule, _Mapping]] = ...) -> None: ...
 
 class Rule(_message.Message):
     __slots__ = ("domain", "name", "value", "version", "actor", "reason")

@@ -222,8 +222,8 @@ class Answers:
         leaders = self._core.errors if request.order_by == "errors" else self._core.backlogs
         number, _, name = request.page_token.partition(" ")
         rows = [row for row in leaders.top() if not number or row > (-int(number), name)]
-        hosts = [pb.HostCount(host=host, dispatcher=self._node.name, urls=-minus) for minus, host in rows]
-        return pb.ListHostsReply(hosts=hosts[: page_size(request.page_size) + 1])
+        del rows[page_size(request.page_size) + 1 :]
+        return pb.ListHostsReply(hosts=[pb.HostCount(host=h, dispatcher=self._node.name, urls=-n) for n, h in rows])
 
     def set_rules(self, text: str, changes: dict[str, float | None], actor: str, reason: str) -> pb.Rules:
         domain = domain_in(text, self._node.agreement.suffixes) if text else ""

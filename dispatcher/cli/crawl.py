@@ -1,4 +1,4 @@
-"""`orbweave crawl`: settles the flags and the folder, and starts the processes before it imports anything slow."""
+"""`orbweave crawl`: settles the flags and the folder, and starts the processes before it imports grpc."""
 
 import argparse
 import contextlib
@@ -17,7 +17,7 @@ from crawler.base.seeds import Seed, parse_seed
 from crawler.base.settings import Config, DispatcherSettings, NodeSettings
 from crawler.base.urls import origin_of, split_origin
 from dispatcher.cli.local import runs
-from dispatcher.cli.local.children import Job, start
+from dispatcher.cli.local.children import Child, Job
 
 MAX_PROCESSES = 256
 
@@ -90,8 +90,8 @@ def run(args: argparse.Namespace) -> int:
                 for pool in range(pools + 1)
                 for name in cluster.dispatchers
             ]
-            children = [start(job) for job in jobs]
             gc.disable()
+            children = [Child(job) for job in jobs]
             from dispatcher.cli.local.conductor import conduct
 
             gc.freeze()  # or it would all be searched again at exit

@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from crawler.wire import peer_pb2 as pb
 from dispatcher.exchange.facts import Facts
 from dispatcher.exchange.links import Links
-from dispatcher.exchange.outbox import BATCH, Outbox
+from dispatcher.exchange.outbox import BATCH, Outbox, lead_of
 from dispatcher.frontier.addresses import Addresses
 from dispatcher.frontier.core import Core
-from dispatcher.frontier.intake import Lead
 from dispatcher.store.records import Kept
 from dispatcher.store.store import Row
 
@@ -94,8 +93,7 @@ class Courier:
 
     def send_again(self, batch: bytes, now: float) -> None:
         for link in self._outbox.unpack(batch):
-            lead = Lead(link.via, link.depth, link.kind, link.hops, link.redirects, link.flags)
-            self._links.route(self._core.sites.of(link.url), link.url, lead, now)
+            self._links.route(self._core.sites.of(link.url), link.url, lead_of(link), now)
 
     def take_own(self, now: float) -> None:
         """Take in the entries of our own outbox whose range has become ours."""

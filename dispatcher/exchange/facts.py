@@ -4,15 +4,13 @@ Each store numbers the facts that began with it, and keeps all that it has learn
 what a dispatcher knows, and any peer can fill the gap.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from crawler.wire import peer_pb2 as pb
 from dispatcher.frontier.core import Core
-from dispatcher.frontier.origins import Site
-from dispatcher.frontier.scope import root_of
 from dispatcher.store import keys
 
-_BATCH, _BATCH_BYTES = 4000, 1 << 20
+_ROOTS, _BATCH_BYTES = 200, 1 << 17
 
 
 def _key(incarnation: str, number: int) -> bytes:
@@ -24,9 +22,9 @@ class Facts:
         self._core, self._rule_changed = core, rule_changed
         self.known = core.ledger.facts
 
-    def add_root(self, site: Site, url: str) -> None:
-        if not self._core.scope.has_root(site, root := root_of(url)):
-            self._state(pb.Fact(root=root))
+    def add_roots(self, roots: Sequence[str]) -> None:
+        for start in range(0, len(roots), _ROOTS):
+            self._state(pb.Fact(roots=roots[start : start + _ROOTS]))
 
     def add_rule(self, rule: pb.Rule, now: float) -> None:
         latest = max((rules.latest.version for rules in self._core.rules.by_point.values()), default=0)
@@ -46,9 +44,9 @@ class Facts:
                 continue
             self.known[incarnation] = number
             core.store.pending[_key(incarnation, number)] = fact.SerializeToString()
-            if root := fact.root:
+            for root in fact.roots:
                 core.scope.add_root(core.sites.of(root), root)
-            elif core.rules.learn(fact.rule):
+            if fact.HasField("rule") and core.rules.learn(fact.rule):
                 self._rule_changed(fact.rule)
 
     def covers(self, theirs: Mapping[str, int]) -> bool:
@@ -62,8 +60,8 @@ class Facts:
         size = 0
         for incarnation, number in self.known.items():
             start, stop = _key(incarnation, theirs.get(incarnation, 0) + 1), _key(incarnation, number + 1)
-            for _, value in self._core.store.scan(start, stop, _BATCH - len(facts)) if start < stop else ():
+            for _, value in self._core.store.rows(start, stop, 32) if start < stop else ():
+                facts.append(pb.Fact.FromString(value))
                 if (size := size + len(value)) > _BATCH_BYTES:
                     return facts
-                facts.append(pb.Fact.FromString(value))
         return facts

@@ -1,20 +1,21 @@
 """A fetched page's links: judged by the finder, counted for the locality log, and queued here or sent on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from crawler.base.kinds import Kind, PageType
+from crawler.base.seeds import Seed
 from crawler.wire import spider_pb2 as pb
 from dispatcher.exchange.facts import Facts
 from dispatcher.exchange.locality import add_counts
-from dispatcher.exchange.outbox import Outbox
+from dispatcher.exchange.outbox import Outbox, lead_of
 from dispatcher.exchange.rangemap import share_of
 from dispatcher.frontier import intake
 from dispatcher.frontier.core import Core
 from dispatcher.frontier.intake import Lead
 from dispatcher.frontier.origins import Site
-from dispatcher.frontier.scope import NO_SITEMAPS, TOO_OLD, WITHHELD
+from dispatcher.frontier.scope import NO_SITEMAPS, TOO_OLD, WITHHELD, root_of
 from dispatcher.store import records
-from dispatcher.store.records import EXEMPT, SEED, URGENT, Partial, Url
+from dispatcher.store.records import BARE, EXEMPT, SEED, URGENT, Partial, Url
 
 _RECENT = 300_000
 _UNKNOWN = 1 << 40
@@ -31,32 +32,37 @@ class Links:
         self._recent.clear()
         self.share = share_of(self._core.agreement.map.owned(self._core.agreement.name))
 
-    def add_seed(self, url: str, lead: Lead, now: float) -> None:
-        site = self._core.sites.of(url)
-        self._facts.add_root(site, url)
-        self.route(site, url, lead, now)
+    def add_seeds(self, seeds: Iterable[Seed], now: float) -> None:
+        core, leads, roots = self._core, (Lead(flags=SEED), Lead(flags=SEED | BARE)), dict[str, None]()
+        for seed in seeds:
+            site, root = core.sites.of(seed.url), root_of(seed.url)
+            # To state a root twice does no harm, so the first of a new host is not looked up.
+            if (site.local and core.queues.is_new(site)) or not (root in roots or core.scope.has_root(site, root)):
+                roots[root] = None
+            self.route(site, seed.url, leads[seed.bare], now)
+        self._facts.add_roots(list(roots))
 
     def route(self, site: Site, url: str, lead: Lead, now: float) -> None:
         """Queue or forward a URL that is not to be judged, counted, or taken for already sent."""
         if site.local:
             intake.admit(self._core, site, url, lead, now)
         else:
-            self._outbox.add(site, url, lead, intake.rank(lead, self._core.settings.max_depth is not None), True)
+            self._outbox.add(site, url, lead, intake.rank(self._core, lead), True)
 
     def receive(self, batch: bytes, now: float) -> None:
         """Take in links that another dispatcher found."""
         core, recent = self._core, self._recent
-        by_depth, site_of = core.settings.max_depth is not None, core.sites.of
+        site_of = core.sites.of
         for link in self._outbox.unpack(batch):
             url = link.url
             known = recent.get(url, _UNKNOWN)
             if known <= 0 and not link.flags & SEED:
                 continue
-            lead = Lead(link.via, link.depth, link.kind, link.hops, link.redirects, link.flags)
+            lead = lead_of(link)
             if not (site := site_of(url)).local:
                 self.route(site, url, lead, now)
             elif intake.admit(core, site, url, lead, now) != intake.REFUSED:
-                recent[url] = min(known, intake.rank(lead, by_depth))
+                recent[url] = min(known, intake.rank(core, lead))
         if len(recent) > _RECENT:
             recent.clear()
 
@@ -67,8 +73,10 @@ class Links:
             add_counts(tally.counts, (f"links.{reason}", number))
         if (target := outcome.redirect) and target != url:
             lead = Lead(url, depth, record.kind, record.hops, record.redirects + 1, flags & (SEED | EXEMPT | URGENT))
-            if flags & SEED and not self._core.scope.refuses_all(Kind.PAGE, 0, 0, lead.redirects):
-                self._facts.add_root(self._core.sites.of(target), target)
+            scope, root = self._core.scope, root_of(target)
+            leads_on = flags & SEED and not scope.refuses_all(Kind.PAGE, 0, 0, lead.redirects)
+            if leads_on and not scope.has_root(self._core.sites.of(root), root):
+                self._facts.add_roots([root])
             tally.withheld |= records.AS_NO_SEED | records.AS_REQUISITE * (record.kind == Kind.REQUISITE)
             self._follow(site, [target], lead, "redirect", tally, now)
         if urls := outcome.requisites:
@@ -115,7 +123,7 @@ class Links:
         scope, site_of, me = core.scope, core.sites.of, core.agreement.name
         if reason := scope.refuses_all(lead.kind, lead.depth, lead.hops, lead.redirects):
             return self._leave_out(reason, len(urls), tally)
-        rank = intake.rank(lead, core.settings.max_depth is not None)
+        rank = intake.rank(core, lead)
         exempt = bool(lead.flags & (EXEMPT | SEED))
         # Most links stay on their origin, and need no judging.
         home = page.origin + "/" if (exempt or page.whole) and not scope.by_pattern else "\0"

@@ -24,6 +24,10 @@ _BATCH_BYTES = 1 << 20
 _IN_MEMORY = 30_000
 
 
+def lead_of(link: pb.Link) -> Lead:
+    return Lead(link.via, link.depth, link.kind, link.hops, link.redirects, link.flags)
+
+
 class Outbox:
     def __init__(self, core: Core) -> None:
         self._core, self._store, self._ledger = core, core.store, core.ledger

@@ -19,6 +19,7 @@ from dispatcher.store.records import Host, Ledger, Url
 from dispatcher.store.store import Store
 
 RETRY_S = (2, 8, 30)
+_FAILURES = (records.FAILED, records.SET_ASIDE)
 Chore = Iterator[None]  # long work, which yields wherever a commit and other work may go between
 
 
@@ -28,11 +29,11 @@ def later_s(failures: int) -> float:
 
 
 def crawl_delay_s(host: Host) -> float:
-    return max((origin.crawl_delay_s for origin in host.origins.values()), default=0)
+    return max([origin.crawl_delay_s for origin in host.origins.values()]) if host.origins else 0
 
 
 def failed_of(urls: dict[str, int]) -> int:
-    return sum(n for standing, n in urls.items() if standing.startswith((records.FAILED, records.SET_ASIDE)))
+    return sum([n for standing, n in urls.items() if standing and standing.startswith(_FAILURES)])
 
 
 class Core:

@@ -1,15 +1,15 @@
 """Trouble with a whole origin or host, which costs one wait and not one for each URL."""
 
+from crawler.base.seeds import Seed
 from crawler.base.urls import canonical
 from crawler.wire import spider_pb2 as pb
 from dispatcher.exchange.links import Links
 from dispatcher.frontier.chores import pardon
 from dispatcher.frontier.core import RETRY_S, Core, later_s
-from dispatcher.frontier.intake import Lead
 from dispatcher.frontier.leases import Lease
 from dispatcher.frontier.origins import Site
 from dispatcher.frontier.outage import Outage
-from dispatcher.store.records import BARE, FAILED, LEFT_OUT, SEED, SET_ASIDE, Host, Origin
+from dispatcher.store.records import BARE, FAILED, LEFT_OUT, SET_ASIDE, Host, Origin
 
 OTHER_FORM = LEFT_OUT + "seed tried in another form"
 MAX_RETRY_AFTER_S = 7 * 86400
@@ -86,5 +86,5 @@ def _try_other_form(core: Core, links: Links, site: Site, url: str, failure: pb.
     # It keeps a timer, in case every form failed for a passing reason.
     record.tries += 4
     core.settle(site, url, record, OTHER_FORM, now, now + 24 * later_s(record.tries), failure.detail or failure.reason)
-    links.add_seed(other, Lead(flags=SEED | BARE), now)
+    links.add_seeds([Seed(other, bare=True)], now)
     return True

@@ -27,17 +27,17 @@ class Lead:
     flags: int = 0
 
 
-def rank(link: Lead | Url, by_depth: bool) -> int:
+def rank(core: Core, link: Lead | Url) -> int:
     """A link matters more than another to the same URL if this is lower."""
     if link.flags & SEED:
         return SEED_RANK
-    return _REQUISITE_RANK if link.kind == _REQUISITE else link.depth if by_depth else 0
+    return _REQUISITE_RANK if link.kind == _REQUISITE else 0 if core.settings.max_depth is None else link.depth
 
 
 def admit(core: Core, site: Site, url: str, lead: Lead, now: float, insist: bool = False) -> int:
     """With `insist`, a URL that already waits goes ahead of the backlog."""
     queues = core.queues
-    record = queues.get(site, url)
+    record = None if queues.is_new(site) else queues.get(site, url)
     if record is None:
         record = Url(lead.via, lead.depth, lead.kind, lead.hops, lead.redirects, lead.flags)
         if takes_room(record) and queue_room(core, site) <= 0:
@@ -45,19 +45,25 @@ def admit(core: Core, site: Site, url: str, lead: Lead, now: float, insist: bool
             return REFUSED
         queues.put_in_band(site, url, record, band_of(record), now)
         return NEW
-    by_depth = core.settings.max_depth is not None
-    if rank(lead, by_depth) < rank(record, by_depth):
+    if rank(core, lead) < rank(core, record):
         _promote(core, site, url, record, lead, now)
     elif insist and record.band > records.URGENT_BAND:
         queues.requeue(site, url, record, now, records.URGENT_BAND)
     return KNOWN
 
 
+def pages_left(core: Core, point: bytes) -> int:
+    return core.settings.max_pages_per_domain - core.queues.domains.read(point).fetched
+
+
+def queue_bound(core: Core, site: Site) -> int:
+    """How many pages a domain may have queued. Some will fail, so it is more than the domain may still fetch."""
+    left = pages_left(core, site.point)
+    return 2 * left + 100 if left > 0 else 0
+
+
 def queue_room(core: Core, site: Site) -> int:
-    """How many more pages a domain may queue. Some will fail, so it is more than the domain may still fetch."""
-    domain = core.queues.domains.read(site.point)
-    left = core.settings.max_pages_per_domain - domain.fetched
-    return 2 * left + 100 - domain.queued if left > 0 else 0
+    return queue_bound(core, site) - core.queues.domains.read(site.point).queued
 
 
 def _promote(core: Core, site: Site, url: str, record: Url, lead: Lead, now: float) -> None:

@@ -9,6 +9,7 @@ from crawler.wire import spider_pb2 as pb
 from dispatcher.frontier import tasks
 from dispatcher.frontier.addresses import Addresses, Share
 from dispatcher.frontier.core import Core, crawl_delay_s, later_s
+from dispatcher.frontier.intake import pages_left
 from dispatcher.frontier.outage import Outage
 from dispatcher.frontier.pools import Pools
 from dispatcher.frontier.rules import CLUSTER
@@ -20,7 +21,7 @@ TERM_S = 10.0
 WORK_S = 5.0
 MAX_TASKS = 1000
 CRASHES = records.SET_ASIDE + "crashes or stalls its pool"
-_EFFORT = 1000  # URLs and hosts looked at in one call, so that other calls do not wait
+_EFFORT = 400  # URLs and hosts looked at in one call, so that other calls do not wait
 _MAX_REPLY_BYTES = 2 << 20
 _WARM_TURNS = 4
 
@@ -89,7 +90,7 @@ class Leases:
         return min(self.schedule.next_at(), self.addresses.next_at(now), probe_at)
 
     def grant(self, pool: str, want: int, now: float, reply: pb.LeaseReply) -> None:
-        if not self.pools.see(pool, now) or self.paused(now):
+        if not self.pools.see(pool, now) or self.paused(now) or self.room() <= 0:
             return
         for released in self.addresses.released(now):
             self.schedule.offer(released, 0)
@@ -146,8 +147,7 @@ class Leases:
         # Behind a backlog, a lease is short around a revisit, so that neither it nor the news that it finds must wait.
         work_s = min(max(host.timer_ms / 1000 - now, 1), WORK_S) if host.timers and host.bands else WORK_S
         limit = int(min(work_s / max(gap_s + host.response_s, 1e-6) + 1, MAX_TASKS, self.room()))
-        left = core.settings.max_pages_per_domain - core.queues.domains.read(key[:16]).fetched
-        room = left - self._domain_pages[key[:16]]
+        room = pages_left(core, key[:16]) - self._domain_pages[key[:16]]
         pages, looked = tasks.choose(core, key, host, lease, 1 if host.singles else limit, room, now)
         if lease.tasks:
             if resolve:

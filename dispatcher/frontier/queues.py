@@ -49,6 +49,10 @@ class Queues:
         self.memories = Table(store, keys.MEMORY, Memory, 20_000)
         self.tables = (self.hosts, self.domains, self.memories)
 
+    def is_new(self, site: Site) -> bool:
+        """Whether the store has no URL of this host."""
+        return not self.hosts.read(site.key).urls
+
     def get(self, site: Site, url: str) -> Url | None:
         value = self._store.get(b"U" + site.point + url.encode())
         return None if value is None else records.decode_url(value)

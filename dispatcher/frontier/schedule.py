@@ -7,7 +7,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable
 
 _READY = -math.inf
-_SORTED_AT_ONCE = 2000
+_SORTED_AT_ONCE = 500
 
 
 class Schedule:

@@ -4,6 +4,7 @@ from crawler.base.kinds import Kind
 from crawler.wire import spider_pb2 as pb
 from dispatcher.frontier import traps
 from dispatcher.frontier.core import Core
+from dispatcher.frontier.intake import pages_left, queue_bound, queue_room
 from dispatcher.frontier.origins import Site
 from dispatcher.frontier.queues import awaits_limit
 from dispatcher.frontier.scope import DOMAIN_FULL, NO_SITEMAPS
@@ -47,7 +48,7 @@ def choose(
         if study_all or record.fetch or traps.is_sampled(url):
             task.study = True
         if record.kind == Kind.SITEMAP and not record.fetch:
-            task.max_links = min(2 * _pages_left(core, site) + 100, 2**31)
+            task.max_links = min(queue_bound(core, site), 2**31)
         if last := record.fetch:
             version, task.earlier_file = task.earlier, last.file
             version.status, version.date, version.digest = last.status, last.date, last.digest
@@ -55,10 +56,6 @@ def choose(
             if last.at < rules.unblocked_at:
                 version.date = ""  # so it is fetched and archived whole
     return pages, len(urls)
-
-
-def _pages_left(core: Core, site: Site) -> int:
-    return max(core.settings.max_pages_per_domain - core.queues.domains.read(site.point).fetched, 0)
 
 
 def _ruled_out(
@@ -85,11 +82,10 @@ def _ruled_out(
             elif verdict is traps.Verdict.SUSPECT and 0 <= record.band < records.LAST_BAND:
                 core.queues.requeue(site, url, record, now, records.LAST_BAND)
                 return True
-    if not reason and (awaits_limit(record) or (record.kind == Kind.SITEMAP and not record.fetch)):
-        domain = core.queues.domains.read(site.point)
-        left = core.settings.max_pages_per_domain - domain.fetched
-        if left <= 0 or (record.kind == Kind.SITEMAP and domain.queued >= 2 * left + 100):
-            reason = DOMAIN_FULL
+    if not reason and awaits_limit(record) and pages_left(core, site.point) <= 0:
+        reason = DOMAIN_FULL
+    if not reason and record.kind == Kind.SITEMAP and not record.fetch and queue_room(core, site) <= 0:
+        reason = DOMAIN_FULL
     if reason:
         core.settle(site, url, record, LEFT_OUT + reason, now)
     return bool(reason)

@@ -3,7 +3,7 @@
 import contextlib
 import secrets
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 
 LOCALITY_S = 10
 _POLL_S = 3
+_SLICE_S, _ROUNDS = 0.015, 4
 
 
 async def run(
@@ -72,7 +73,7 @@ class Regional:
         self._identity = load_identity(config, f"dispatcher-{node.name}")
         self._channels, self._bell, self._answers = Channels(self._identity), Bell(), Answers(node)
         self._peers, self._steering = Peers(node, self._channels, self._bell), Steering(node, self._answers)
-        self._map = node.agreement.map
+        self._map, self._working = node.agreement.map, trio.Lock()
         self._checkpoints: Checkpoints | None = None
         if config.checkpoints:
             from dispatcher.cluster import checkpoints
@@ -204,15 +205,30 @@ class Regional:
     async def _figures(self) -> list[tuple[admin.DispatcherStatus, admin.Locality]]:
         return [(self._answers.status(), self._answers.locality())]
 
+    @contextlib.asynccontextmanager
+    async def _turn(self) -> AsyncIterator[None]:
+        """For a slice of the pools' work. A short call takes several rounds of the scheduler, and gets them first."""
+        async with self._working:
+            for _ in range(_ROUNDS):
+                await trio.lowlevel.checkpoint()
+            yield
+
     async def _lease(self, request: spider.LeaseRequest, _: Caller) -> spider.LeaseReply:
         node = self._node
         until = node.clock() + _POLL_S
-        while not (reply := node.lease(request)).leases and (now := node.clock()) < until:
+        while True:
+            async with self._turn():
+                reply = node.lease(request)
+            if reply.leases or (now := node.clock()) >= until:
+                return reply
             await self._bell.wait(min(node.leases.next_at(request.pool, now), until) - now)
-        return reply
 
     async def _report(self, request: spider.ReportRequest, _: Caller) -> spider.ReportReply:
-        return self._node.report(request)
+        while True:
+            async with self._turn():
+                self._node.report_part(request, _SLICE_S)
+                if not request.reports:
+                    return self._node.report(request)
 
     async def _deliver(self, request: peer.DeliverRequest, _: Caller) -> peer.DeliverReply:
         if request.to != self._node.name:

@@ -1,6 +1,7 @@
 """A regional dispatcher without its I/O: messages and the time go in, and what comes out is already committed."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, cast
@@ -20,7 +21,6 @@ from dispatcher.exchange.rangemap import RangeMap, without
 from dispatcher.frontier import chores, scope
 from dispatcher.frontier.addresses import Loans
 from dispatcher.frontier.core import Core
-from dispatcher.frontier.intake import Lead
 from dispatcher.frontier.intervals import check
 from dispatcher.frontier.leases import TERM_S, Leases
 from dispatcher.frontier.outcomes import Outcomes
@@ -176,22 +176,30 @@ class Node:
             self.changed()
         return reply
 
-    def report(self, request: spider.ReportRequest) -> spider.ReportReply:
+    def report_part(self, request: spider.ReportRequest, time_s: float) -> None:
+        """Commit the reports on leases that can be applied in about this time, and take them out of the request."""
         check_cluster(self.agreement.config.cluster, request.cluster)
-        now = self.clock()
+        now, taken = self.clock(), 0
         self.leases.pools.see(request.pool, now)
         for report in request.reports:
             self._outcomes.apply(report, now)
+            taken += 1
+            if self.clock() >= now + time_s:
+                break
+        del request.reports[:taken]
+        self.commit_changes()
+
+    def report(self, request: spider.ReportRequest) -> spider.ReportReply:
+        self.report_part(request, math.inf)
+        now = self.clock()
         if request.leaving:
             self.leases.leave(request, now)
-        self.commit_changes()
+            self.commit_changes()
         revoked = self.leases.renew(request, now)
         return spider.ReportReply(revoked=revoked, term_s=self.leases.term_s(now), rate=self.leases.rate(request.pool))
 
     def add_seeds(self, seeds: Iterable[Seed]) -> None:
-        now, leads = self.clock(), (Lead(flags=records.SEED), Lead(flags=records.SEED | records.BARE))
-        for seed in seeds:
-            self.links.add_seed(seed.url, leads[seed.bare], now)
+        self.links.add_seeds(seeds, self.clock())
         self.commit()
 
     def deliver(self, request: peer.DeliverRequest) -> peer.DeliverReply:

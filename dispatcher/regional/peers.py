@@ -76,9 +76,9 @@ class Peers:
             rest_s: float = BEAT_S
             try:
                 if self.general:
-                    node.agreement.hear(
-                        await self._channels.call(self.general, "General/Heartbeat", node.heartbeat(), pb.Stamp, 3)
-                    )
+                    beat, wait = node.heartbeat(), not node.mode.daemon  # a crawl's parent starts to serve last
+                    call = self._channels.call(self.general, "General/Heartbeat", beat, pb.Stamp, 3, wait=wait)
+                    node.agreement.hear(await call)
                     trouble.clear()
             except Refusal as refusal:
                 trouble.note(refusal)

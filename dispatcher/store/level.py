@@ -55,8 +55,8 @@ class LevelDisk:
     def write(self, changes: dict[bytes, bytes | None], sync: bool) -> None:
         batch = self._db.write_batch(sync=sync)
         put, delete = batch.put, batch.delete
-        for key, value in changes.items():
-            if value is None:
+        for key in sorted(changes):  # LevelDB takes neighbours in faster
+            if (value := changes[key]) is None:
                 delete(key)
             else:
                 put(key, value)

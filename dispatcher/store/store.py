@@ -34,8 +34,8 @@ class Store:
                 return
             start = rows[-1][0] + b"\0"
 
-    def rows(self, start: bytes, stop: bytes) -> Iterator[Row]:
-        for rows in self.slices(start, stop):
+    def rows(self, start: bytes, stop: bytes, size: int = 1000) -> Iterator[Row]:
+        for rows in self.slices(start, stop, size):
             yield from rows
 
     def commit(self, sync: bool) -> None:

@@ -148,4 +148,5 @@ def test_a_calendar_is_stopped_and_a_catalogue_is_not(tmp_path):
         run = crawl(tmp_path / "out", web.url(), "--max-pages", 3000)
     assert run.stdout.startswith("Finished") and run.count("a trap")
     assert sum("product" in path for path in paths(web)) == 400
-    assert sum("calendar" in path for path in paths(web)) < 700
+    # Four generations, and at worst one whole lease more, if the sample missed the first three.
+    assert sum("calendar" in path for path in paths(web)) <= 585 + 1000

@@ -13,7 +13,7 @@ from crawler.base.errors import Refusal, UserError
 from crawler.base.settings import Config
 from crawler.wire import peer_pb2 as pb
 from dispatcher.cli.local import budget
-from dispatcher.cli.local.children import SIGNALS, Child, start
+from dispatcher.cli.local.children import SIGNALS, Child
 from dispatcher.cli.local.summary import Progress, summarise
 from dispatcher.cli.seeding import send_seeds
 from dispatcher.general.daemon import General
@@ -33,12 +33,12 @@ def conduct(config: Config, children: list[Child], args: argparse.Namespace) -> 
         finally:
             conductor.progress.clear()
             for child in children:
-                child.process.kill()
-                child.process.wait()
+                child.kill()
+                child.has_ended(wait=True)
     if conductor.aborted:
         print("orbweave: stopped at once; run the same command to go on", file=sys.stderr)
         return 130
-    if any(child.process.returncode for child in children):
+    if any(child.status for child in children):
         from crawler.pages.recovery import recover
 
         recover(Path(config.page_store))
@@ -85,9 +85,8 @@ class Conductor:
 
     @staticmethod
     async def _ended(child: Child) -> None:
-        assert child.process.stdout
-        await trio.lowlevel.wait_readable(child.process.stdout)
-        while child.process.poll() is None:
+        await trio.lowlevel.wait_readable(child.complaints)
+        while not child.has_ended():
             await trio.sleep(0.002)
 
     async def _watch(self, child: Child) -> None:
@@ -98,12 +97,10 @@ class Conductor:
             before, commits = commits, sum(reply.commit for reply in self.replies)
             deaths = deaths + 1 if commits == before else 1
             if (complaint := child.complaint()) or not child.job.pool or deaths >= _STILLBORN:
-                self._failure = (
-                    complaint or f"a process ended with status {child.process.returncode}; see {child.job.log}"
-                )
+                self._failure = complaint or f"a process ended with status {child.status}; see {child.job.log}"
                 return self._stop("a failure")
-            logs.log("pool_died", status=child.process.returncode, log=child.job.log.name)
-            child.process = start(child.job).process
+            logs.log("pool_died", status=child.status, log=child.job.log.name)
+            child.start()
 
     async def _poll(self, finish: bool = False) -> None:
         async def ask(n: int) -> None:
@@ -167,7 +164,7 @@ class Conductor:
         await self._stop_children(pools=False)
 
     async def _stop_children(self, *, pools: bool) -> None:
-        children = [child for child in self._children if bool(child.job.pool) == pools and child.process.poll() is None]
+        children = [child for child in self._children if bool(child.job.pool) == pools and not child.has_ended()]
         for child in children:
             child.send(b".")
         with trio.move_on_after(_POOL_STOP_S if pools else _DISPATCHER_STOP_S):
@@ -175,4 +172,4 @@ class Conductor:
                 await self._ended(child)
                 self._failure = self._failure or child.complaint()
         for child in children:
-            child.process.kill()  # if it is stalled
+            child.kill()  # if it is stalled
