@@ -29,7 +29,7 @@ from crawler.wire.identity import load_identity
 R = TypeVar("R", pb.LeaseReply, pb.ReportReply)
 STALL_S = 60
 _REPORT_S, _TICK_S, _GRACE_S = 0.4, 0.25, 1.0
-_REPORT_BYTES, _BACKLOG_BYTES = 250_000, 750_000
+_REPORT_BYTES, _BACKLOG_BYTES = 400_000, 1_000_000
 _LEASES_AT_ONCE = 200
 _MAX_LAG_S = 0.15
 
@@ -64,7 +64,8 @@ class Pool:
         self._spiders: dict[int, Spider] = {}  # until their last report is taken
         self._findings: deque[tuple[Spider, Finding | None, int]] = deque()  # None: the spider is done
         self._done: list[Spider] = []  # whose last responses may still be with the archivist
-        self._backlog_bytes, self._lag_s, self._low_disk = 0, 0.0, ""
+        self._backlog_bytes = self._unsent_bytes = 0  # not yet acknowledged; not yet sent
+        self._lag_s, self._low_disk = 0.0, ""
         self._urgent, self._leased, self._stopping = trio.Event(), trio.Event(), False
         self._trouble = Trouble("dispatcher_unreachable", dispatcher=dispatcher)
 
@@ -73,8 +74,7 @@ class Pool:
         log("pool_started", pool=self._name, dispatcher=self._address)
         try:
             async with trio.open_nursery() as background:
-                tools = self._tools.fetcher, self._tools.archivist, self._writer
-                for job in (*(tool.run for tool in tools), self._watch, self._report, self._recover):
+                for job in (self._tools.fetcher.run, self._writer.run, self._watch, self._report, self._recover):
                     background.start_soon(job)
                 if self._shelf:
                     background.start_soon(upload, self._folder, self._shelf, Trouble("upload_failed").note)
@@ -148,7 +148,8 @@ class Pool:
         size = finding.ByteSize()
         self._findings.append((spider, finding, size))
         self._backlog_bytes += size
-        if self._backlog_bytes > _REPORT_BYTES // 2 or isinstance(finding, pb.OriginOutcome):
+        self._unsent_bytes += size
+        if self._unsent_bytes > _REPORT_BYTES // 2 or isinstance(finding, pb.OriginOutcome):
             self._urgent.set()
 
     def _request(self) -> pb.ReportRequest:
@@ -159,12 +160,15 @@ class Pool:
             await self._has_work()
             with trio.move_on_after(_REPORT_S):
                 await self._urgent.wait()
-                await trio.sleep(self._linger_s() if self._backlog_bytes < _REPORT_BYTES // 2 else 0)
-            self._urgent = trio.Event()
+                await trio.sleep(self._linger_s() if self._unsent_bytes < _REPORT_BYTES // 2 else 0)
             await self._tools.archivist.flush()
+            self._urgent = trio.Event()
             self._findings.extend((spider, None, 0) for spider in self._done)
             self._done.clear()
             request, finished, size = self._gather()
+            self._unsent_bytes -= size
+            if self._findings:
+                self._urgent.set()
             if request.reports:
                 await self._writer.sync()
             reply = None
@@ -180,8 +184,6 @@ class Pool:
             for id in finished:
                 del self._spiders[id]
             self._backlog_bytes -= size
-            if self._backlog_bytes > _REPORT_BYTES // 2 or (self._findings and size >= _REPORT_BYTES):
-                self._urgent.set()
 
     def _gather(self) -> tuple[pb.ReportRequest, set[int], int]:
         request, finished, total = self._request(), set(), 0

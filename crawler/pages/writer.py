@@ -27,7 +27,7 @@ __all__ = ["Earlier", "Stored", "WarcWriter"]
 MAX_INLINE_BYTES = 2**21
 MAX_FILE_CAPTURES = 200_000  # an index is sorted in memory
 _SYNC_EVERY_BYTES = 2**25  # a gigabyte of dirty pages would stall the syncs of other files
-_TICK_S = 1.0
+_TICK_S = 2.0
 
 
 @dataclass(frozen=True, slots=True)

@@ -202,7 +202,7 @@ def _read_elements(document: Document, styled: str, page: Page, links: Links, to
         page.value_chars += sum(map(len, filter(None, some)))
         hrefs |= {href.partition("#")[0]: href for href in some if href is not None}
     page.anchors += len(hrefs)
-    links.add_anchors(hrefs.values())
+    links.add_all(hrefs.values(), Kind.PAGE, anchors=True)
 
 
 def _target(element: Element) -> str | None:

@@ -21,7 +21,7 @@ _ASSET = re.compile(
 # Where the web's encoder for a label is not Python's codec of that name.
 _CODECS = {"shift_jis": "cp932", "euc-kr": "cp949", "big5": "cp950", "iso-2022-jp": "iso2022_jp_ext"}
 _PRINTABLE = bytes(range(0x21, 0x7F)).replace(b"#", b"")
-_PAGE, _REQUISITE = Kind.PAGE, Kind.REQUISITE  # an enum is slow to look into
+_REQUISITE = Kind.REQUISITE  # an enum is slow to look into
 
 
 class Links:
@@ -43,45 +43,39 @@ class Links:
             self._base, self._base_bytes = base, len(base.href)
 
     def resolve(self, href: str) -> str | None:
-        url = canonical(href if href.isascii() else self._in_query_encoding(href), self._base)
-        if isinstance(url, str):
-            self._bytes_left -= len(url) + 32
-            return url
-        if url is not Unusable.SCHEME:
-            self.left_out[_REASONS[url]] = self.left_out.get(_REASONS[url], 0) + 1
+        url = canonical(self._in_query_encoding(href), self._base)
+        return url if isinstance(url, str) else self._drop(url)
+
+    def _drop(self, why: Unusable) -> None:
+        if why is not Unusable.SCHEME:
+            self.left_out[_REASONS[why]] = self.left_out.get(_REASONS[why], 0) + 1
         self._bytes_left -= self._base_bytes + 100  # so that dropped links cannot go on for ever
-        return None
 
     def add(self, href: str, kind: Kind) -> str | None:
         """The link's URL, if it is kept."""
-        if self._bytes_left < 0:
-            self.full = True
-            return None
-        url = self.resolve(href)
-        if url is None or url == self._url:
-            return None
-        known = self.kinds.get(url)
-        if known is None and len(self.kinds) >= self._limit:
-            self.full = True
-            return None
-        if known is None or kind > known:
-            self.kinds[url] = kind
-        return url
+        return self.add_all((href,), kind)
 
-    def add_anchors(self, hrefs: Iterable[str]) -> None:
-        """Links that a reader follows. They are pages even if also named as requisites, unless plainly assets."""
+    def add_all(self, hrefs: Iterable[str], kind: Kind, *, anchors: bool = False) -> str | None:
+        """Returns the last URL kept. `anchors` are pages even if also named as requisites, unless plainly assets."""
+        kinds, base, own, last = self.kinds, self._base, self._url, None
         for href in hrefs:
-            if url := self.add(href, _PAGE):
-                if self.kinds[url] is _REQUISITE and not _ASSET.match(url):
-                    self.kinds[url] = _PAGE
-            elif self.full:
-                return
-
-    def add_all(self, hrefs: Iterable[str], kind: Kind) -> None:
-        for href in hrefs:
-            if self.full:
-                return
-            self.add(href, kind)
+            if self._bytes_left < 0:
+                self.full = True
+                break
+            url = canonical(href if href.isascii() else self._in_query_encoding(href), base)
+            if not isinstance(url, str):
+                self._drop(url)
+                continue
+            self._bytes_left -= len(url) + 32
+            if url == own:
+                continue
+            if (known := kinds.get(url)) is None and len(kinds) >= self._limit:
+                self.full = True
+                break
+            if known is None or kind > known or (anchors and known is _REQUISITE and not _ASSET.match(url)):
+                kinds[url] = kind
+            last = url
+        return last
 
     def by_kind(self) -> list[list[str]]:
         """The URLs in the order found, in a list for each `Kind`."""

@@ -9,11 +9,13 @@ from dispatcher.exchange.links import Links
 from dispatcher.exchange.outbox import BATCH, Outbox, lead_of
 from dispatcher.frontier.addresses import Addresses
 from dispatcher.frontier.core import Core
-from dispatcher.store.records import Kept
+from dispatcher.store.records import QUEUED, Kept
 from dispatcher.store.store import Row
 
-LINGER_S = 0.2  # links gather for this long for each peer, so a dispatcher makes few calls however many there are
-_MAX_LINGER_S = 2
+LINGER_S = 0.2
+# Links gather for this long for each peer, so a dispatcher makes few calls however many there are. One that has
+# little left to fetch has time for calls, and the crawl may be waiting for them.
+_BUSY_LINGER_S, _IDLE_LINGER_S, _MAX_LINGER_S, _BUSY_URLS = 0.5, 0.05, 3, 100
 _ASK_S = 2
 
 
@@ -53,7 +55,8 @@ class Courier:
         if peer.stamp.epoch != map.epoch or map.provisional:
             return peer.sent_at + LINGER_S
         if backlog:
-            return peer.sent_at + min(LINGER_S * (len(map.members) - 1), _MAX_LINGER_S)
+            linger_s = _BUSY_LINGER_S if self._core.ledger.urls.get(QUEUED, 0) > _BUSY_URLS else _IDLE_LINGER_S
+            return peer.sent_at + min(linger_s * (len(map.members) - 1), _MAX_LINGER_S)
         return peer.asked_at + _ASK_S if self._outbox.kept[name] or self._addresses.wanted(now) else math.inf
 
     def pack(self, name: str, now: float) -> Parcel:

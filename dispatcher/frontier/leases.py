@@ -23,7 +23,7 @@ MAX_TASKS = 1000
 CRASHES = records.SET_ASIDE + "crashes or stalls its pool"
 _EFFORT = 400  # URLs and hosts looked at in one call, so that other calls do not wait
 _MAX_REPLY_BYTES = 2 << 20
-_WARM_TURNS = 4
+_WARM_TURNS = 2  # a host goes ahead of others for so many turns, since a small one may then be done
 
 
 @dataclass(slots=True)
