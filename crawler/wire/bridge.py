@@ -27,6 +27,8 @@ _OPTIONS = [
     ("grpc.http2.ping_timeout_ms", 5_000),
     ("grpc.http2.max_pings_without_data", 0),
     ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
+    ("grpc.http2.bdp_probe", 0),  # a ping after every message; a fixed window holds the largest instead
+    ("grpc.http2.lookahead_bytes", 4 << 20),
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.min_reconnect_backoff_ms", 3_000),  # grpc also takes this as the time-out for connecting
     ("grpc.max_reconnect_backoff_ms", 1_000),

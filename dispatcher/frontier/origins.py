@@ -38,7 +38,8 @@ class Sites:
         domain = self._agreement.suffixes.domain_of(host)
         point = point_of(domain)
         local = map.worker(point) == self._agreement.name
-        site = self._cache[origin] = Site(origin, host, domain, point, point + host.encode(), map.owner(point), local)
+        owner = self._agreement.name if local else map.owner(point)
+        site = self._cache[origin] = Site(origin, host, domain, point, point + host.encode(), owner, local)
         return site
 
     def forget(self) -> None:

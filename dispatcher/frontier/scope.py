@@ -66,12 +66,12 @@ class Scope:
         self.by_pattern = bool(self._include or self._exclude)
 
     def has_root(self, site: Site, root: str) -> bool:
-        return self._store.get(keys.SCOPE + f"{_folder(site, root)} ".encode()) is not None
+        return self._store.get(keys.SCOPE + f"{_host(site)}{_folder(site, root)} ".encode()) is not None
 
     def add_root(self, site: Site, root: str) -> None:
-        name, known = f"{_folder(site, root)} ", self._known
-        self._store.pending[keys.SCOPE + name.encode()] = b""
-        known[name] = known[_host(site)] = known[_domain(site)] = True
+        host, known = _host(site), self._known
+        self._store.pending[keys.SCOPE + (name := f"{host}{_folder(site, root)} ").encode()] = b""
+        known[name] = known[host] = known[_domain(site)] = True
 
     def refuses_all(self, kind: int, depth: int, hops: int, redirects: int) -> str:
         """Why a link that came this way is left out, whatever its URL; or else ""."""
@@ -99,9 +99,9 @@ class Scope:
         if mode != "prefix":
             site.whole = mode == "all" or self._has(_domain(site) if mode == "domain" else _host(site))
             return site.whole
-        if not self._has(_host(site)):
+        if not self._has(host := _host(site)):
             return False
-        folder = _folder(site, root_of(url))
+        folder = host + _folder(site, root_of(url))
         first = end = folder.index("/") + 1
         while end:
             if self._has(folder[:end] + " "):
@@ -117,9 +117,9 @@ class Scope:
             found = self._known[start] = bool(self._store.scan(*keys.under(keys.SCOPE + start.encode()), 1))
         return found
 
-    def trim(self) -> None:
+    def trim(self, most: int = 50_000) -> None:
         """To be called after a commit: until then only the cache knows of a new root."""
-        if len(self._known) > 50_000:
+        if len(self._known) > most:
             self._known.clear()
 
 
@@ -128,9 +128,10 @@ def _domain(site: Site) -> str:
 
 
 def _host(site: Site) -> str:
+    """Without "www.", which makes no difference."""
     return f"{site.domain} {site.host.removesuffix(site.domain).removeprefix('www.')} "
 
 
 def _folder(site: Site, root: str) -> str:
-    """Without the scheme and "www.", which make no difference; with any port that is not the default."""
-    return _host(site) + root[root.index("//") + 2 + len(site.host) :].lstrip(".")
+    """What follows the host, with any port that is not the default."""
+    return root[root.index("//") + 2 + len(site.host) :].lstrip(".")

@@ -30,6 +30,8 @@ from dispatcher.store import keys, records
 from dispatcher.store.records import Ledger
 from dispatcher.store.store import Disk, Store, encode
 
+_MANY_HOSTS = 1000
+
 
 @dataclass(frozen=True, slots=True)
 class Mode:
@@ -200,7 +202,12 @@ class Node:
 
     def add_seeds(self, seeds: Iterable[Seed]) -> None:
         self.links.add_seeds(seeds, self.clock())
+        many = len(self.core.queues.hosts.dirty) > _MANY_HOSTS
         self.commit()
+        if many:  # they would crowd the caches long before their turn comes
+            self.core.sites.forget()
+            self.core.queues.hosts.forget()
+            self.core.scope.trim(0)
 
     def deliver(self, request: peer.DeliverRequest) -> peer.DeliverReply:
         reply = self.courier.receive(request, self.clock())
