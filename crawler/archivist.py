@@ -13,6 +13,7 @@ from crawler.base.capture import Capture
 from crawler.base.kinds import Kind
 from crawler.base.settings import CrawlSettings
 from crawler.outcomes import outcome_parts
+from crawler.pages.tombstones import Tombstones
 from crawler.pages.writer import Earlier, Stored, WarcWriter
 from crawler.parse.encodings import GZIP_MAGIC, decoded
 from crawler.parse.reading import MAX_LINKS, Reading, interpret
@@ -28,6 +29,7 @@ class Archivist:
     def __init__(self, folder: Path, settings: CrawlSettings, label: str) -> None:
         self._folder, self._token = folder, settings.robots_token
         self.writer = WarcWriter(folder, settings, label)
+        self.tombstones = Tombstones(folder)
         self._thread = trio.CapacityLimiter(1)
         self._waiting: list[tuple[pb.Task, Capture, bytes, Earlier | None, HandIn]] = []
         self._waiting_bytes = 0

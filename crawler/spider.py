@@ -103,6 +103,8 @@ class Spider:
             if not await self._turn():
                 return
             earlier = task.earlier
+            if earlier.date and earlier.date <= self._tools.archivist.tombstones.date(self.lease.host):
+                earlier.date = ""  # so it is fetched and archived whole
             valid = bool(earlier.date) and 200 <= earlier.status < 300
             etag, modified = (earlier.etag, earlier.last_modified) if valid else ("", "")
             result = await self._fetch(url, etag, modified, any_type=task.kind >= Kind.SITEMAP)

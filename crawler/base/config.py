@@ -115,13 +115,17 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
             group.add_argument(flag(field.name), action=action, metavar=field.metadata["metavar"], help=help)
 
 
-def with_flags(config: Config, flags: argparse.Namespace) -> Config:
+def given(flags: argparse.Namespace) -> dict[str, Any]:
+    """The settings among the flags. "none" lifts a limit."""
     try:
-        given = {
-            field.name: _read(field, value, flag(field.name))
+        return {
+            field.name: None if value == "none" and field.default is None else _read(field, value, flag(field.name))
             for field in dataclasses.fields(CrawlSettings)
             if (value := getattr(flags, field.name)) is not None
         }
     except ValueError as error:
         raise UserError(str(error)) from None
-    return dataclasses.replace(config, crawl=dataclasses.replace(config.crawl, **given))
+
+
+def with_flags(config: Config, flags: argparse.Namespace) -> Config:
+    return dataclasses.replace(config, crawl=dataclasses.replace(config.crawl, **given(flags)))

@@ -46,7 +46,7 @@ class CrawlSettings:
     include: tuple[str, ...] = setting((), v.many(v.regex), "follow only links to pages that match; repeatable", "RE")
     exclude: tuple[str, ...] = setting((), v.many(v.regex), "follow no link that matches; repeatable", "RE")
     requisites: bool = setting(True, v.boolean, "fetch images, styles, scripts and fonts, wherever they are")
-    sitemaps: bool = setting(True, v.boolean, "read the sitemaps that robots.txt names")
+    sitemaps: bool = setting(True, v.boolean, "read the sitemaps that robots.txt and pages name")
     types: tuple[str, ...] = setting((), v.many(_TYPE, ","), "keep only bodies of these media types", "TYPE,...")
     max_depth: int | None = setting(None, v.count, "most links between a seed and a page", "N")
     max_pages_per_domain: int = setting(1_000_000, v.positive(v.count), "most pages fetched from a domain", "N")

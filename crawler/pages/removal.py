@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO
 
 from crawler.base import disk
-from crawler.pages import index, records
+from crawler.pages import index, records, tombstones
 from crawler.pages.index import Entry
 from crawler.pages.reader import Damaged
 from crawler.pages.recovery import recover
@@ -120,7 +120,12 @@ def remove(shelves: Sequence[Shelf], domain: str) -> Removal:
     """Remove every capture of `domain` and its subdomains, from every copy of a file."""
     done = Removal()
     folders = [shelf for shelf in shelves if isinstance(shelf, Folder)]
-    _finish_open_files(Store(folders))
+    _finish_open_files(local := Store(folders))
+    places = (place for warc in local.warcs.values() for place in warc.places)
+    homes = {Path(shelf.location, path).parent for shelf, path in places}
+    # A pool's own folder is one that holds WARC files, or else the `pages` of a crawl or of a spool.
+    for folder in homes | set(filter(Path.is_dir, (shelf.path / "pages" for shelf in folders))):
+        tombstones.leave(folder, domain)
     # Folders first, and the rest listed afterwards: files move from the one to the other.
     for shelf in sorted(shelves, key=lambda shelf: shelf not in folders):
         for warc in Store([shelf]).warcs.values():

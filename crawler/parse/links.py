@@ -44,7 +44,10 @@ class Links:
 
     def resolve(self, href: str) -> str | None:
         url = canonical(self._in_query_encoding(href), self._base)
-        return url if isinstance(url, str) else self._drop(url)
+        if isinstance(url, str):
+            return url
+        self._drop(url)
+        return None
 
     def _drop(self, why: Unusable) -> None:
         if why is not Unusable.SCHEME:

@@ -57,6 +57,16 @@ class Reading:
     note: str = ""  # the limit that cut the reading short
 
 
+@dataclass(slots=True)
+class _Job:
+    url: str
+    headers: Mapping[str, str]
+    body: bytes | IO[bytes]
+    kind: Kind
+    token: str
+    study: bool
+
+
 def interpret(
     url: str,
     status: int,
@@ -82,7 +92,7 @@ def interpret(
         elif status >= 300 and status != 304 and (location := headers.get("location", "").partition("\n")[0]):
             reading.redirect = links.resolve(_header_url(location))
         elif status != 304:
-            _read(url, headers, body, kind, token.lower(), study, links, reading)
+            _read(_Job(url, headers, body, kind, token.lower(), study), links, reading)
         reading.left_out = links.left_out
         if links.full:
             reading.note = "too many links"
@@ -104,32 +114,24 @@ def extract_text(url: str, headers: Mapping[str, str], body: bytes | IO[bytes]) 
     return "", "".join(_text(head, chunks, charset)) if media_type.startswith("text/") else ""
 
 
-def _read(
-    url: str,
-    headers: Mapping[str, str],
-    body: bytes | IO[bytes],
-    kind: Kind,
-    token: str,
-    study: bool,
-    links: Links,
-    reading: Reading,
-) -> None:
+def _read(job: _Job, links: Links, reading: Reading) -> None:
+    headers = job.headers
     media_type, charset = _content_type(headers.get("content-type", ""))
     if "refresh" in headers:
         links.add(_header_url(references.in_refresh(headers["refresh"].partition("\n")[0])), Kind.PAGE)
     redirects = set(links.kinds)
-    directives = _directives(headers["x-robots-tag"], token) if "x-robots-tag" in headers else ""
+    directives = _directives(headers["x-robots-tag"], job.token) if "x-robots-tag" in headers else ""
     page = None
     if media_type.startswith(_ASSET_TYPES) and media_type != "image/svg+xml":
         reading.page_type = PageType.ASSET
-    elif page := _read_body(url, media_type, charset, headers, body, kind, token, study, links, reading):
+    elif page := _read_body(job, media_type, charset, links, reading):
         if page.directives:
             directives += "," + _VALUED_DIRECTIVE.sub("", page.directives.lower())
         if page.refresh and (target := links.add(page.refresh, Kind.PAGE)):
             redirects.add(target)
     reading.pages, reading.requisites, reading.sitemaps, reading.feeds = links.by_kind()
     if page:
-        _judge(url, page, reading)
+        _judge(job.url, page, reading)
     # A sitemap exists to be followed, whatever header its server puts on every file that is not a page.
     if _NOFOLLOW.search(directives) and reading.page_type is not PageType.SITEMAP:
         followed = [target for target in reading.pages if target in redirects]
@@ -138,23 +140,12 @@ def _read(
         reading.pages, reading.sitemaps, reading.feeds, reading.dates = followed, [], [], {}
 
 
-def _read_body(
-    url: str,
-    media_type: str,
-    charset: str | None,
-    headers: Mapping[str, str],
-    body: bytes | IO[bytes],
-    kind: Kind,
-    token: str,
-    study: bool,
-    links: Links,
-    reading: Reading,
-) -> html.Page | None:
-    head, chunks = encodings.peek(encodings.content(headers, body, MAX_SITEMAP_BYTES + 1), _SNIFF_BYTES)
+def _read_body(job: _Job, media_type: str, charset: str | None, links: Links, reading: Reading) -> html.Page | None:
+    head, chunks = encodings.peek(encodings.content(job.headers, job.body, MAX_SITEMAP_BYTES + 1), _SNIFF_BYTES)
     if head.startswith(encodings.GZIP_MAGIC):
         head, chunks = encodings.peek(encodings.unpacked("gzip", chunks, MAX_SITEMAP_BYTES + 1), _SNIFF_BYTES)
     root = _root(head, charset)
-    path = url.partition("?")[0]
+    path = job.url.partition("?")[0]
     untyped = media_type in _UNKNOWN_TYPES or media_type in ("text/plain", "application/octet-stream")
     if media_type == "text/css" or (untyped and path.endswith(".css")):
         reading.page_type = PageType.ASSET
@@ -170,17 +161,18 @@ def _read_body(
         reading.note = sitemaps.read_xml(text, root, links, reading.dates) or reading.note
         # A feed's own date and a sitemap's generator comment change with every request; the entries do not.
         reading.fingerprint = xxh3_64_intdigest(repr((list(links.kinds), reading.dates)).encode()) or 1
-    elif not _MARKUP.match(head) and (kind is Kind.SITEMAP or _TEXT_SITEMAP.search(path)):
+    elif not _MARKUP.match(head) and (job.kind is Kind.SITEMAP or _TEXT_SITEMAP.search(path)):
         reading.page_type = PageType.SITEMAP
         sitemaps.read_text(_text(head, _limited(chunks, MAX_SITEMAP_BYTES, reading), charset), links)
     elif media_type == "image/svg+xml":
         reading.page_type = PageType.ASSET
-        html.read_page(html.from_xhtml(b"".join(_limited(chunks, MAX_STYLE_BYTES, reading))), charset, links, token)
+        data = html.from_xhtml(b"".join(_limited(chunks, MAX_STYLE_BYTES, reading)))
+        html.read_page(data, charset, links, job.token)
     elif _is_html(media_type, head, charset):
         data = b"".join(_limited(chunks, MAX_HTML_BYTES, reading))
         if "xml" in media_type:
             data, charset = html.from_xhtml(data), charset or _declared(head)
-        page = html.read_page(data, charset, links, token, study)
+        page = html.read_page(data, charset, links, job.token, job.study)
         reading.sketch = (xxh3_64_intdigest(data) or 1) if page.studied else 0
         return page
     return None

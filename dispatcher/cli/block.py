@@ -1,14 +1,19 @@
 """`orbweave block`."""
 
 import argparse
+import contextlib
 import os
 import sys
 
 import trio
 
-from crawler.base.errors import Refusal
+from crawler.base.disk import hold
+from crawler.base.domains import Suffixes
+from crawler.base.errors import Refusal, UserError
 from crawler.base.text import printable
 from crawler.wire import admin_pb2 as pb
+from dispatcher.admin.requests import domain_in
+from dispatcher.cli.local import blocks
 from dispatcher.cli.remote import Remote, add_target
 
 
@@ -20,15 +25,28 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    async def block() -> int:
-        remote, method, status = Remote(args), "Admin/Unblock" if args.undo else "Admin/Block", 0
-        address = await remote.find()
-        for domain in args.domains:
-            request = pb.DomainRequest(
-                domain=os.fsencode(domain).decode(errors="replace"), reason=printable(args.reason)
-            )
+    return trio.run(_block, args)
+
+
+async def _block(args: argparse.Namespace) -> int:
+    remote, status = Remote(args), 0
+    with contextlib.ExitStack() as stack:
+        try:
+            address = await remote.find()
+        except UserError:
+            if not args.out:
+                raise
+            address = ""
+            stack.enter_context(hold(args.out / "state", "a crawl that is starting or stopping; try again"))
+        for text in args.domains:
+            request = pb.DomainRequest(domain=os.fsencode(text).decode(errors="replace"), reason=printable(args.reason))
             try:
-                rules = await remote.channels.call(address, method, request, pb.Rules, 30)
+                if address:
+                    rules = await remote.channels.call(address, blocks.method(not args.undo), request, pb.Rules, 30)
+                else:
+                    domain = domain_in(request.domain, Suffixes.shipped())
+                    rules = pb.Rules(domain=domain, blocked=not args.undo, reason=request.reason)
+                    blocks.keep(args.out, rules)
             except Refusal as refusal:  # the others are as urgent
                 print(f"orbweave: {printable(str(refusal))}", file=sys.stderr)
                 status = 1
@@ -36,6 +54,4 @@ def run(args: argparse.Namespace) -> int:
             late = f"not yet known to {', '.join(rules.unreachable)}" if rules.unreachable else ""
             state = f"{rules.domain} is {'blocked' if rules.blocked else 'no longer blocked'}"
             print(printable("; ".join(filter(None, (state, late, rules.note)))))
-        return status
-
-    return trio.run(block)
+    return status

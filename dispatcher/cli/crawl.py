@@ -55,12 +55,12 @@ def _opened(texts: list[str]) -> list[tuple[str, int]]:
 def run(args: argparse.Namespace) -> int:
     out: Path = args.out.absolute()
     settings, opened, last = config.load(args.config) if args.config else Config(), _opened(args.urls), runs.last(out)
+    flags = set(config.given(args))
     if not (args.urls or args.seeds):
         if last is None:
             raise UserError(f"give a URL or --seeds FILE; {args.out} holds no crawl to resume")
-        opened = last.opened
-        if not args.config:
-            settings = last.inherited(has_proxy=args.proxy is not None)
+        opened, flags = last.opened, flags.union(last.flags)
+        settings = last.inherited(settings if args.config else None, has_proxy=args.proxy is not None)
     settings = config.with_flags(settings, args)
     for path in args.seeds:
         if path != "-":
@@ -73,7 +73,8 @@ def run(args: argparse.Namespace) -> int:
             count = last.dispatchers if last else args.dispatchers or max(cores // 8, 1)
             if args.dispatchers not in (None, count):
                 print(f"This crawl began with --dispatchers {count}, and keeps that number.", file=sys.stderr)
-            runs.record(out, last, runs.Run(str(out), count, sockets, opened, runs.without_secrets(settings)))
+            this = runs.Run(str(out), count, sockets, opened, runs.without_secrets(settings), sorted(flags))
+            runs.record(out, last, this)
             cluster = Config(
                 state_dir=str(out / "state"),
                 pages=str(out / "pages"),

@@ -18,7 +18,7 @@ from crawler.wire.identity import load_identity
 def add_target(parser: argparse.ArgumentParser) -> None:
     target = parser.add_mutually_exclusive_group(required=True)
     target.add_argument("--config", metavar="FILE", help="a cluster's configuration")
-    target.add_argument("--out", type=Path, metavar="DIR", help="the folder of a running crawl")
+    target.add_argument("--out", type=Path, metavar="DIR", help="a crawl's folder")
 
 
 class Remote:

@@ -1,6 +1,7 @@
 """`orbweave status`."""
 
 import argparse
+import contextlib
 import sys
 
 import trio
@@ -26,7 +27,7 @@ def _row(name: str, share: str, one: pb.DispatcherStatus) -> tuple[str, ...]:
     return (name, share, *(("-",) * len(figures) if one.state == "unreachable" else figures), one.state)
 
 
-def _table(status: pb.Status) -> str:
+def _table(status: pb.Status, rules: pb.ListRulesReply) -> str:
     rows = [
         _HEAD,
         *(_row(one.name, f"{one.share:.1%}", one) for one in status.dispatchers),
@@ -41,6 +42,9 @@ def _table(status: pb.Status) -> str:
         lines += ["", f"moving {move.first}-{move.last} from {move.source} to {move.to}"]
     if reasons := sorted((-number, standing) for standing, number in status.total.urls.items() if ": " in standing):
         lines += ["", *(f"{-minus:>10,}  {standing}" for minus, standing in reasons[:10])]
+    if held := [rule for rule in rules.rules if rule.domain and (rule.blocked or rule.paused)]:
+        lines += ["", *(f"{'blocked' if rule.blocked else 'paused':>10}  {rule.domain}" for rule in held)]
+        lines += [f"{'':>10}  ListRules has any others"] * bool(rules.next_page_token)
     return "\n".join(map(printable, lines))
 
 
@@ -48,14 +52,17 @@ def run(args: argparse.Namespace) -> int:
     remote, wipe = Remote(args), "\x1b[H\x1b[2J" * (args.watch and not args.json and sys.stdout.isatty())
 
     async def show() -> None:
-        status = await remote.channels.call(await remote.find(), "Admin/GetStatus", pb.GetStatusRequest(), pb.Status)
+        call, address, rules = remote.channels.call, await remote.find(), pb.ListRulesReply()
+        status = await call(address, "Admin/GetStatus", pb.GetStatusRequest(), pb.Status)
         if args.json:
             line = MessageToJson(
                 status, indent=None, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
             )
             print(line, flush=True)
         else:
-            print(wipe + _table(status) + "\n" * (args.watch and not wipe), flush=True)
+            with contextlib.suppress(Refusal):  # the table says who is unreachable
+                rules = await call(address, "Admin/ListRules", pb.ListRulesRequest(page_size=10), pb.ListRulesReply, 1)
+            print(wipe + _table(status, rules) + "\n" * (args.watch and not wipe), flush=True)
 
     async def watch() -> None:
         await show()

@@ -6,10 +6,11 @@ from crawler.base.kinds import Kind
 from dispatcher.frontier.core import Chore, Core
 from dispatcher.frontier.intake import drop_validators
 from dispatcher.frontier.leases import Leases
+from dispatcher.frontier.origins import Site
 from dispatcher.frontier.tasks import TRAP
 from dispatcher.store import keys, records
 from dispatcher.store.keys import Span
-from dispatcher.store.records import FAILED, FETCHED, LEFT_OUT, SET_ASIDE, Host, Url
+from dispatcher.store.records import FAILED, FETCHED, LEFT_OUT, OTHER_FORM, SET_ASIDE, Host, Url
 
 Clock = Callable[[], float]
 
@@ -45,17 +46,19 @@ def pardon(core: Core, hosts: list[bytes], clock: Clock) -> Chore:
             for row, _ in rows:
                 site = core.sites.of(url := keys.split_timer(key, row)[1])
                 record = core.queues.get(site, url)
-                if (
-                    site.local
-                    and record
-                    and (record.tries or record.standing.startswith((FAILED, SET_ASIDE, LEFT_OUT)))
-                ):
+                if site.local and record and _deserves_retry(core, site, record):
                     record.tries = 0
                     core.queues.requeue(site, url, record, clock())
             if (effort := effort + len(rows) + 5) >= 500:
                 effort = 0
                 yield
     yield
+
+
+def _deserves_retry(core: Core, site: Site, record: Url) -> bool:
+    if record.standing == OTHER_FORM:  # unless another form has answered
+        return not core.queues.domains.read(site.point).fetched
+    return bool(record.tries) or record.standing.startswith((FAILED, SET_ASIDE, LEFT_OUT))
 
 
 def _requeue(core: Core, span: Span, clock: Clock, wanted: Callable[[Url], bool]) -> Chore:
@@ -82,7 +85,7 @@ def reread(core: Core, clock: Clock) -> Chore:
         if (record.withheld | records.BY_LIMIT * (record.kind == Kind.SITEMAP)) & core.ledger.reread:
             drop_validators(record)
             return True
-        return record.standing.startswith(LEFT_OUT)
+        return record.standing.startswith(LEFT_OUT) and record.standing != OTHER_FORM
 
     if core.ledger.reread & records.BY_LIMIT:  # an owner may have refused what was sent
         for rows in core.store.slices(*keys.under(keys.SENT)):

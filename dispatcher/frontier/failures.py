@@ -9,9 +9,8 @@ from dispatcher.frontier.core import RETRY_S, Core, later_s
 from dispatcher.frontier.leases import Lease
 from dispatcher.frontier.origins import Site
 from dispatcher.frontier.outage import Outage
-from dispatcher.store.records import BARE, FAILED, LEFT_OUT, SET_ASIDE, Host, Origin
+from dispatcher.store.records import BARE, FAILED, OTHER_FORM, SET_ASIDE, Host, Origin
 
-OTHER_FORM = LEFT_OUT + "seed tried in another form"
 MAX_RETRY_AFTER_S = 7 * 86400
 _MAX_ORIGINS = 64
 

@@ -8,6 +8,7 @@ from dispatcher.store import keys
 from dispatcher.store.store import Store
 
 CLUSTER = point_of("")
+BLOCKED = "blocked by an operator"
 
 
 @dataclass(slots=True)
@@ -21,7 +22,7 @@ class DomainRules:
 
     @property
     def hold(self) -> str:
-        return "blocked by an operator" if self.blocked else "paused by an operator" if self.paused else ""
+        return BLOCKED if self.blocked else "paused by an operator" if self.paused else ""
 
     @property
     def in_force(self) -> bool:

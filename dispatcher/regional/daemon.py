@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from dispatcher.cluster.checkpoints import Checkpoints
 
 LOCALITY_S = 10
-_POLL_S = 5  # less than the silence after which a pool counts as dead
+_POLL_S = 3  # with the silence after which a pool counts as dead, less than a term: else a crash is not blamed
 _SLICE_S, _ROUNDS = 0.015, 4
 
 

@@ -90,7 +90,10 @@ class Node:
         check(config.revisit)
         if ledger.filters:
             old = dataclasses.replace(config.crawl, **cast(dict[str, Any], ledger.filters))
-            ledger.reread |= scope.widened(old, config.crawl)
+            ledger.reread |= (widened := scope.widened(old, config.crawl))
+            for reason, cause in scope.WITHHELD.items():
+                if cause & widened:  # these links will be judged, and counted, again
+                    ledger.counts[f"reread.{reason}"] = ledger.counts.get(f"links.{reason}", 0)
         ledger.filters = scope.filters(config.crawl)
         if ledger.reread:
             core.chores.append(chores.reread(core, self.clock))

@@ -17,6 +17,7 @@ T = TypeVar("T")
 QUEUED: Final = ""
 FETCHED, REDIRECTED = "fetched", "redirected"
 FAILED, SET_ASIDE, LEFT_OUT = "failed: ", "set aside: ", "left out: "
+OTHER_FORM = LEFT_OUT + "seed tried in another form"
 
 # Where a URL waits. Bands are served in order, and each first in, first out.
 NOWHERE, TIMED = -2, -1

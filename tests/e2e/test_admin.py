@@ -191,6 +191,7 @@ def test_a_running_crawl_is_administered_by_its_folder(tmp_path):
                 assert orbweave("seed", web.url(2), *out).stdout == "1 seed added\n"
                 assert orbweave("block", web.domain(0), *out).returncode == 0
                 stays_quiet(web, [0], time.time())
+                assert f"blocked  {web.domain(0)}" in orbweave("status", *out).stdout
                 web.growing = False
                 assert "blocked by an operator" in crawl.communicate(timeout=60)[0]
             finally:

@@ -8,7 +8,7 @@ import threading
 import time
 
 from tests.e2e.crawls import Crawl, crawl, mapped, one_site_each, paths
-from tests.product import archived, until
+from tests.product import archived, orbweave, until
 from tests.web import Web, page
 
 
@@ -76,7 +76,6 @@ def test_narrower_settings_filter_the_queue_and_wider_ones_recover(tmp_path):
             "Changed: --requisites true -> false",
             "Changed: --types unset -> text",
             "Changed: --max-depth unset -> 1",
-            "Changed: --max-pages 1 -> unset",
         ]
         run = crawl(tmp_path / "out", web.url())
     assert set(paths(web)) == set(pages) - {"/robots.txt"}
@@ -141,3 +140,33 @@ def test_ctrl_c_twice_and_a_killed_parent_leave_no_process_and_lose_nothing(tmp_
         release.set()
         crawl(tmp_path / "out", web.url(0, "/0"))
     assert set(web.pages()) <= set(archived(tmp_path)) and len(web.pages()) == 40
+
+
+def test_a_resume_with_a_login_keeps_the_earlier_flags_until_one_is_lifted(tmp_path):
+    pages = {"/": page("/1", "/skip"), "/1": page("/2"), "/2": page("/3"), "/3": page()}
+    with mapped(pages) as web:
+        (file := tmp_path / "login.toml").write_text(f'[origins."{web.url(0, "")}"]\ncookies = "a=1"')
+        run = crawl(tmp_path / "out", web.url(), "--config", file, "--max-depth", 1, "--exclude", "skip")
+        assert run.count("beyond --max-depth") == 1
+        assert "give its --config again" in crawl(tmp_path / "out", status=1).stderr
+        assert crawl(tmp_path / "out", "--config", file, defaults=[]).stderr == ""
+        assert paths(web) == ["/", "/1"]
+        assert crawl(tmp_path / "out", "--config", file, "--max-depth", 2).count("beyond --max-depth") == 1
+        assert crawl(tmp_path / "out", "--config", file, "--max-depth", "none").count("beyond --max-depth") == 0
+        assert set(paths(web)) == set(pages)
+
+
+def test_a_finished_crawl_can_be_blocked_and_what_was_removed_comes_back_whole(tmp_path):
+    out, domain = tmp_path / "out", "127.0.1.1"
+    with mapped({"/": page("/a"), "/a": page(text="a")}) as web:
+        crawl(out, web.url())
+        assert orbweave("pages", "remove", out, "--domain", domain).returncode == 0
+        assert crawl(out, "--refresh").count("fetched") == 2
+        assert orbweave("pages", "verify", out).returncode == 0 and sorted(archived(out)) == sorted(web.pages())
+        assert orbweave("block", "--out", out, domain).stdout == f"{domain} is blocked\n"
+        web.requests.clear()
+        run = crawl(out, web.url(0, "/b"))
+        assert not web.requests and "block --undo" in run.stdout and "same command" not in run.stdout
+        assert orbweave("block", "--out", out, domain, "--undo").returncode == 0
+        crawl(out)
+        assert paths(web) == ["/b"]

@@ -127,7 +127,9 @@ def test_a_bare_domain_is_tried_with_https_then_http_then_www(tmp_path):
     with mapped({"/": page()}) as web:
         port = web.url(path="").rpartition(":")[2]
         seeds = [f"{name}.test:{port}" for name in ("plain", "needs-www", "nowhere")]
-        run = crawl(tmp_path / "out", *seeds, before=with_names(tmp_path, ["plain.test", "www.needs-www.test"]))
+        names = with_names(tmp_path, ["plain.test", "www.needs-www.test"])
+        for _ in range(2):
+            run = crawl(tmp_path / "out", *seeds, "--max-pages-per-domain", 1, before=names)
     fetched = {line["url"] for line in run.log() if "status" in line}
     assert fetched == {f"http://plain.test:{port}/", f"http://www.needs-www.test:{port}/"}
     assert run.count("failed") == 1

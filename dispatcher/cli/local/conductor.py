@@ -12,7 +12,7 @@ from crawler.base import logs
 from crawler.base.errors import Refusal, UserError
 from crawler.base.settings import Config
 from crawler.wire import peer_pb2 as pb
-from dispatcher.cli.local import budget
+from dispatcher.cli.local import blocks, budget
 from dispatcher.cli.local.children import SIGNALS, Child
 from dispatcher.cli.local.summary import Progress, summarise
 from dispatcher.cli.seeding import send_seeds
@@ -123,6 +123,7 @@ class Conductor:
     async def _seed(self) -> None:
         """Nothing is fetched until every dispatcher has the whole scope, or links would be judged by a part of it."""
         args, channels = self._args, self._general.channels
+        await blocks.apply(args.out, channels, self._addresses[0])
         with (path := args.out / "logs/bad-seeds.txt").open("w") as file:
             _, bad = await send_seeds(channels, self._addresses[0], args.urls, args.seeds, file, self.progress)
         if not bad:

@@ -26,16 +26,27 @@ class Run:
     sockets: str
     opened: list[tuple[str, int]]
     settings: dict[str, Any]
+    flags: list[str]  # the settings that came from the command line
 
-    def inherited(self, has_proxy: bool) -> Config:
-        """The settings for a command that names only the folder. Going on without a proxy or a login would do harm."""
-        if self.settings.get("origins"):
+    def inherited(self, file: Config | None, has_proxy: bool) -> Config:
+        """The settings for a command without seeds: the last run's or, over a file's, those that were flags."""
+        if not file and self.settings.get("origins"):  # going on without a login or a proxy would do harm
             raise UserError("the last run had credentials, which are not stored; give its --config again")
-        if self.settings.get("proxy") and not has_proxy:
+        if (
+            self.settings.get("proxy")
+            and not has_proxy
+            and not (file and (file.crawl.proxy or "proxy" not in self.flags))
+        ):
             raise UserError("the last run had a proxy, which is not stored; give its --proxy or --config again")
         kept = {field.name for field in dataclasses.fields(CrawlSettings) if field.repr}.difference(_BUDGETS)
-        values: dict[str, Any] = {key: tuple(v) if isinstance(v, list) else v for key, v in self.settings.items()}
-        return Config(crawl=CrawlSettings(**{key: value for key, value in values.items() if key in kept}))
+        kept &= set(self.flags if file else self.settings)
+        values: dict[str, Any] = {key: _frozen(self.settings[key]) for key in kept}
+        file = file or Config()
+        return dataclasses.replace(file, crawl=dataclasses.replace(file.crawl, **values))
+
+
+def _frozen(value: object) -> object:
+    return tuple(value) if isinstance(value, list) else value
 
 
 def without_secrets(config: Config) -> dict[str, Any]:
@@ -49,7 +60,7 @@ def last(out: Path) -> Run | None:
     try:
         saved = json.loads((out / _FILE).read_bytes())
         opened = [(host, port) for host, port in saved["opened"]]
-        return Run(saved["folder"], saved["dispatchers"], saved["sockets"], opened, saved["settings"])
+        return Run(saved["folder"], saved["dispatchers"], saved["sockets"], opened, saved["settings"], saved["flags"])
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (ValueError, KeyError, TypeError):
@@ -60,7 +71,7 @@ def record(out: Path, before: Run | None, now: Run) -> None:
     """Say which settings differ from the last run's, and keep these. The caller holds the folder."""
     if before:
         for key, value in now.settings.items():
-            if (old := before.settings.get(key, value)) != value:
+            if (old := before.settings.get(key, value)) != value and key not in _BUDGETS:
                 name = "[origins]" if key == "origins" else flag(key)
                 print(printable(f"Changed: {name} {_shown(old)} -> {_shown(value)}"), file=sys.stderr)
         # Left by a run that was killed; but those named in a copy of a folder may be in use.

@@ -1,6 +1,7 @@
 """What `orbweave crawl` shows: a line of progress, and the summary."""
 
 import os
+import shlex
 import sys
 from collections import Counter, deque
 from collections.abc import Mapping
@@ -8,6 +9,8 @@ from pathlib import Path
 
 from crawler.base.text import human_bytes, printable
 from crawler.wire import peer_pb2 as pb
+from dispatcher.frontier.rules import BLOCKED
+from dispatcher.store.records import OTHER_FORM
 
 _PLAIN_EVERY_S = 30
 
@@ -67,7 +70,7 @@ class Progress:
 def summarise(replies: list[pb.SteerReply], stopped: str, elapsed_s: float, out: Path) -> int:
     """Print the summary. `stopped` says why the crawl did not run dry. Returns the exit status."""
     urls, counts = _summed([reply.urls for reply in replies]), _summed([reply.counts for reply in replies])
-    del urls["left out: seed tried in another form"]  # the last form that was tried stands for the seed
+    del urls[OTHER_FORM]  # the last form that was tried stands for the seed
     examples = {name: text for reply in replies for name, text in reply.examples.items()}
     set_aside = _under(urls, "set aside: ") + _summed([reply.set_aside for reply in replies])
     fetches, size = sum(reply.fetches for reply in replies), sum(reply.bytes for reply in replies)
@@ -85,17 +88,19 @@ def summarise(replies: list[pb.SteerReply], stopped: str, elapsed_s: float, out:
         ("failed", _under(urls, "failed: ")),
         ("set aside", set_aside),
         ("left out", _under(urls, "left out: ")),
-        ("links not followed", _under(counts, "links.")),
+        ("links not followed", _under(counts, "links.") - _under(counts, "reread.")),
         ("responses with a note", _under(counts, "note.")),
     ):
         if reasons:
-            print(f"{reasons.total():>11,}  {title}")
+            print(f"{reasons.total():>11,}  {title.replace('s ', ' ', reasons.total() == 1)}")
         for reason, number in reasons.most_common():
             example = examples.get(f"{title}: {reason}")
             print(printable(f"{number:>17,}  {reason}" + (f", as {example}" if example else "")))
     print("\nWARC files:", printable(str(out / "pages")))
     print("A line for each URL:", printable(str(out / "logs/urls-*.log")))
-    if stopped or set_aside:
+    if BLOCKED in set_aside:
+        print(printable(f"To lift a block: orbweave block --undo --out {shlex.quote(str(out))} DOMAIN"))
+    if stopped or set_aside.keys() - {BLOCKED}:
         print("Run the same command to go on.")
     if urls["fetched"] or stopped:
         return 0
