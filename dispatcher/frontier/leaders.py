@@ -15,8 +15,8 @@ class Leaders:
     def note(self, key: bytes, count: int) -> None:
         if count > self._floor or (count and (key in self._counts or len(self._counts) < 2 * LISTED)):
             self._counts[key] = count
-            if len(self._counts) > 8 * LISTED:
-                kept = heapq.nlargest(4 * LISTED, self._counts.items(), key=lambda item: item[1])
+            if len(self._counts) > 4 * LISTED:
+                kept = heapq.nlargest(2 * LISTED, self._counts.items(), key=lambda item: item[1])
                 self._counts, self._floor = dict(kept), kept[-1][1]
         else:
             self._counts.pop(key, None)

@@ -36,8 +36,10 @@ if TYPE_CHECKING:
     from dispatcher.cluster.checkpoints import Checkpoints
 
 LOCALITY_S = 10
-_POLL_S = 3  # with the silence after which a pool counts as dead, less than a term: else a crash is not blamed
-_SLICE_S, _ROUNDS = 0.015, 4
+# Both are shorter than the silence after which a pool counts as dead. The first is, with that silence, shorter than
+# a term, so that a pool is known to be dead when its leases expire.
+_POLL_S, _IDLE_POLL_S = 3, 5
+_SLICE_S, _ROUNDS = 0.01, 4
 
 
 async def run(
@@ -215,7 +217,7 @@ class Regional:
 
     async def _lease(self, request: spider.LeaseRequest, _: Caller) -> spider.LeaseReply:
         node = self._node
-        until = node.clock() + _POLL_S
+        until = node.clock() + (_POLL_S if node.leases.by_id else _IDLE_POLL_S)
         while True:
             async with self._turn():
                 reply = node.lease(request)

@@ -165,7 +165,7 @@ class Regional(Process):
         self.spawn(stopping())
 
     def lease(self, request):
-        node, until = self.node, self.clock() + 3
+        node, until = self.node, self.clock() + (3 if self.node.leases.by_id else 5)
         while not (reply := node.lease(request)).leases and (now := self.clock()) < until:
             while (at := min(node.leases.next_at(request.pool, now), until)) > now:
                 yield self._bell, at - now
