@@ -18,7 +18,6 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 from crawler.base.errors import UserError
 
 SERVERS = ("general", "dispatcher")
-ROLES = (*SERVERS, "pool", "admin")
 AUTHORITY_LIFE = timedelta(days=7300)
 LIFE = timedelta(days=825)
 _SKEW = timedelta(days=1)  # a node's clock may be behind this machine's
