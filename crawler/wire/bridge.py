@@ -43,6 +43,7 @@ _NODES = ("dispatcher", "general")
 class Caller:
     name: str  # for the log: the certificate's name, or else the peer's address and the user that it claims
     relayed: bool  # another node passed the call on, and this one is to answer it itself
+    waits: Callable[[], bool] = lambda: True  # false once it has hung up or died
 
 
 Handler = Callable[[Any, Caller], Awaitable[Message]]
@@ -133,10 +134,10 @@ def _caller(context: grpc.ServicerContext, roles: Collection[str], secure: bool)
         name = re.sub("^ipv[46]:|:$", "", context.peer())
     for key, value in context.invocation_metadata():
         if key == _ON_BEHALF and trusted and isinstance(value, bytes):
-            return Caller(value.decode(errors="replace"), relayed=True)
+            return Caller(value.decode(errors="replace"), relayed=True, waits=context.is_active)
         if key == _USER and not secure and isinstance(value, bytes):
             name = f"{value[:100].decode(errors='replace')} at {name}"
-    return Caller(name, relayed=False)
+    return Caller(name, relayed=False, waits=context.is_active)
 
 
 @contextlib.asynccontextmanager

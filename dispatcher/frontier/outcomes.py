@@ -41,6 +41,7 @@ class Outcomes:
             if not origin.HasField("failure"):
                 self._robots(site, host, origin, now)
             elif lease:
+                host.lost = 2 * bool(host.singles)
                 failures.origin_failed(core, self._leases.outage, self._links, site, lease, origin.failure, now)
         for outcome in report.outcomes:
             self._outcome(report.id, lease, host, outcome, now)

@@ -215,11 +215,13 @@ class Regional:
                 await trio.lowlevel.checkpoint()
             yield
 
-    async def _lease(self, request: spider.LeaseRequest, _: Caller) -> spider.LeaseReply:
+    async def _lease(self, request: spider.LeaseRequest, caller: Caller) -> spider.LeaseReply:
         node = self._node
         until = node.clock() + (_POLL_S if node.leases.by_id else _IDLE_POLL_S)
         while True:
             async with self._turn():
+                if not caller.waits():  # a lease would be lost, and its host blamed for the pool's death
+                    return spider.LeaseReply()
                 reply = node.lease(request)
             if reply.leases or (now := node.clock()) >= until:
                 return reply

@@ -106,3 +106,14 @@ def test_a_low_disk_pauses_fetching_until_there_is_room(tmp_path):
             assert web.named() <= set(archived(disk / "pages"))
     finally:
         subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+def test_a_pool_that_died_while_it_waited_is_given_no_lease(tmp_path):
+    with Maze(2) as web, Cluster(tmp_path, ["east"]) as cluster:
+        cluster.start_all().wait_for(lambda one: one.state == "idle", "east")
+        cluster.kill("east:1")
+        time.sleep(1)
+        cluster.call("AddSeeds", urls=web.seeds)
+        time.sleep(0.5)
+        east = cluster.status()["east"]
+        assert (east.queued, east.leases) == (2, 0)
