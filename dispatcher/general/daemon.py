@@ -113,9 +113,10 @@ class General:
             self._nursery.start_soon(self.greet, name)
 
     async def greet(self, name: str) -> bool:
+        """Waits for a connection: a channel rests for a second after a failure, even if its node is back by then."""
         with contextlib.suppress(Refusal):
             address, stamp = self.agreement.address(name), self.agreement.stamp()
-            self.agreement.hear(await self.channels.call(address, "Peer/Greet", stamp, pb.Stamp, 3))
+            self.agreement.hear(await self.channels.call(address, "Peer/Greet", stamp, pb.Stamp, 3, wait=True))
             return True
         return False
 

@@ -73,7 +73,8 @@ def begin_move(cluster, threads, first, last):
         cluster.signal("east:1", signal.SIGCONT)
         return None
     call = threads.submit(cluster.call, "MoveRange", first=first, last=last, to="west")
-    until(lambda: cluster.call("GetStatus").HasField("moving"))
+    until(lambda: call.done() or cluster.call("GetStatus").HasField("moving"))
+    assert not call.done(), call.result()
     cluster.signal("west", signal.SIGSTOP)
     cluster.signal("east:1", signal.SIGCONT)
     until(lambda: all(cluster.call("GetHost", host=host.host).state != "leased" for host in hosts))
@@ -95,6 +96,15 @@ def test_a_move_outlives_a_kill_of_each_party(tmp_path):
             cluster.wait_for(lambda one, quarters=quarters: one.share == quarters / 4, "west")
         web.goes_on()
         check_whole(cluster, web)
+
+
+def test_a_dispatcher_that_has_just_come_back_takes_a_range(tmp_path):
+    with Cluster(tmp_path, ["east"], ["west"]) as cluster:
+        cluster.start_all().kill("west")
+        assert "west does not answer" in refusal(cluster.call, "MoveRange", first="0", last="7", to="west")
+        cluster.start("west")
+        until(lambda: len(cluster.events("west", "dispatcher_started")) == 2)
+        assert cluster.call("MoveRange", first="0", last="7", to="west").moves
 
 
 def test_a_move_that_cannot_be_made_safe_is_rolled_back(tmp_path):
